@@ -13,7 +13,7 @@ import psutil
 from benchmarks.fleets import SITES_PER_TEAM, Sites
 from benchmarks.measure import GITOPS_CTL, heading, percentile, row, timed, wait_for_calm
 from benchmarks.rig import fresh_rig
-from gitops_ctl.sync.access import Address, connect
+from gitops_ctl.kube.connection import Address, connect
 
 _IDLE_SECONDS = 30
 _DELETIONS = 100

@@ -7,9 +7,9 @@ import yaml
 
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.kube.client import APPLY, MERGE_PATCH
+from gitops_ctl.kube.connection import Address, connect
 from gitops_ctl.kube.discovery import Discovery
 from gitops_ctl.model.identity import Key
-from gitops_ctl.sync.access import Address, connect
 
 
 def seconds(kubeconfig, manifests):

@@ -3,7 +3,7 @@
 from gitops_ctl.api.definition import tree
 from gitops_ctl.api.kind import Column, Kind
 from gitops_ctl.api.schema import schema_of
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Object
 
 REVISION = 1
@@ -29,7 +29,7 @@ def crd(kind: Kind) -> Object:
         "kind": "CustomResourceDefinition",
         "metadata": {
             "name": kind.crd_name,
-            "labels": {marks.MANAGED_BY: marks.TOOL},
+            "labels": {well_known.MANAGED_BY: well_known.TOOL},
             "annotations": {REVISION_ANNOTATION: str(REVISION)},
         },
         "spec": {

@@ -6,7 +6,10 @@ from typing import Annotated
 from msgspec import Meta
 
 from gitops_ctl.api.definition import Fields, Rule, doc, form, rules
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
+
+DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+LABEL_RULE = "use lower-case letters, digits and `-`"
 
 _PART = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DOMAIN = f"{_PART}([.]{_PART})*"
@@ -72,7 +75,7 @@ Labels = Annotated[dict[str, LabelValue], Meta(max_length=64), rules(VALID_KEYS)
 
 def without_labels(*keys: str) -> Meta:
     """Keeps users' labels for a child off these keys, and off the one that marks what a sync may prune."""
-    taken = [marks.SYNC, *keys]
+    taken = [well_known.SYNC, *keys]
     message = f"reserved labels cannot be set ({', '.join(taken)})"
     return rules(Rule(message, lambda key: key not in taken, f"!(k in {taken})", "remove it", each_key=True))
 

@@ -10,7 +10,7 @@ from gitops_ctl.api.kind import Column, Kind, condition_column
 from gitops_ctl.api.names import Labels, NamespaceName, without_labels
 from gitops_ctl.api.resources import Cores, Memory, Quota
 from gitops_ctl.api.status import Status
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 
 POD_SECURITY = "pod-security.kubernetes.io/enforce"
 _LEVELS = ["privileged", "baseline", "restricted"]
@@ -40,7 +40,7 @@ class TeamNamespaceSpec(Fields):
     namespace_labels: (
         Annotated[
             Labels,
-            without_labels(marks.MANAGED_BY, "kubernetes.io/metadata.name"),
+            without_labels(well_known.MANAGED_BY, "kubernetes.io/metadata.name"),
             rules(_KNOWN_LEVEL),
             doc(f"Labels for the Namespace. `{POD_SECURITY}` is `restricted` unless it is set here."),
         ]

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import ownership, refusals
-from gitops_ctl.apply.fights import Fights
-from gitops_ctl.apply.outcomes import CHANGED, Failure, Retry, Waiting
-from gitops_ctl.apply.plan import Claim, Step, plan, stamp
+from gitops_ctl.apply.drift_backoff import DriftBackoff
+from gitops_ctl.apply.plan import Claim, Step, applied_digest, plan
 from gitops_ctl.apply.writer import Writer, is_stale
 from gitops_ctl.kube.cache import Index
 from gitops_ctl.kube.errors import ApiError
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import AUTOSCALER, CRD, NAMESPACE
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, resource_version, uid
 from gitops_ctl.model.redaction import masked, secret_values
+from gitops_ctl.runtime.errors import CHANGED, Failure, Retry, Waiting
 
 _TRIES = 4
 _NEW_SCHEMA_SECONDS = 5  # the server goes on checking against the old one for a moment
@@ -30,7 +30,7 @@ def scaled_by(autoscaler: Object) -> list[Key]:
 
 
 class _Seen(NamedTuple):
-    stamp: str | None
+    applied_digest: str | None
     uid: str
     version: str
 
@@ -47,7 +47,7 @@ class Applier:
         self._record = record
         self._objection_to_deleting = objection_to_deleting
         self._autoscalers = Index(self._cache, AUTOSCALER, scaled_by)
-        self._fights = Fights()
+        self._backoff = DriftBackoff()
         self._settled: dict[Key, _Seen] = {}
         self._refused: dict[Key, tuple[object, Failure]] = {}
         self._replacing: dict[Key, Object] = {}
@@ -59,14 +59,14 @@ class Applier:
         """The object is no longer wanted."""
         for memory in (self._settled, self._refused, self._replacing):
             memory.pop(key, None)
-        self._fights.forget(key)
+        self._backoff.forget(key)
 
     def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:
-        if key[:2] == CRD:
+        if key.group_kind == CRD:
             self._refused.clear()
-        elif key[:2] == NAMESPACE and new is None:
+        elif key.group_kind == NAMESPACE and new is None:
             self.new_namespaces.discard(key.name)
-        elif key[:2] == AUTOSCALER and old and (target := scaled_by(old)[0]) in self._settled:
+        elif key.group_kind == AUTOSCALER and old and (target := scaled_by(old)[0]) in self._settled:
             self._settled[target] = self._settled[target]._replace(version="")
 
     async def apply(self, wanted: Sequence[Object], claim: Claim, only_check: Container[Key] = ()) -> None:
@@ -132,7 +132,7 @@ class Applier:
             self._settled[key] = _seen(desired, live)
             if settled is None:
                 self._record(Change(key, Action.UNCHANGED))
-        elif settled and settled.stamp == stamp(desired) and key not in self._replacing:
+        elif settled and settled.applied_digest == applied_digest(desired) and key not in self._replacing:
             return replace(step, drift=True)
         return step
 
@@ -148,7 +148,7 @@ class Applier:
             raise Waiting("NamespaceTerminating", f"the namespace {key.namespace} is being deleted")
         if step.drift:
             rivals = ownership.rivals(step.live, step.manager) if step.live else []
-            self._fights.admit_repair(key, rivals[-1].get("manager") if rivals else None, time.monotonic())
+            self._backoff.admit_repair(key, rivals[-1].get("manager") if rivals else None, time.monotonic())
         obj = await self._try(step, claim, self._writer.apply)
         if obj is None:
             return await self._replace(step, claim)
@@ -156,9 +156,9 @@ class Applier:
         self._refused.pop(key, None)
         replaced = self._replacing.pop(key, None)
         before = step.live or replaced
-        if before is None and key[:2] == NAMESPACE:
+        if before is None and key.group_kind == NAMESPACE:
             self.new_namespaces.add(key.name)
-        elif before and key[:2] == CRD:
+        elif before and key.group_kind == CRD:
             self._schema_is_new_until = time.monotonic() + _NEW_SCHEMA_SECONDS
         action = (
             Action.CREATED if before is None else Action.UNCHANGED if before == obj else Action.CONFIGURED
@@ -187,11 +187,11 @@ class Applier:
                 if claim.replace:
                     await self._check_replacement(step, step.live)
                     return None
-                advice = f'to delete and recreate it, annotate its spec with {marks.REPLACE}: "true"'
+                advice = f'to delete and recreate it, annotate its spec with {well_known.REPLACE}: "true"'
                 failure = Failure("Immutable", f"{error}; {advice}", Retry.NEVER)
             elif step.live and error.code == 422 and (cleared := await self._clear_way(step, error)):
                 return await write(cleared)
-            elif failure.retry is Retry.NEVER and "." in step.key.group and step.key[:2] not in KINDS:
+            elif failure.retry is Retry.NEVER and "." in step.key.group and step.key.group_kind not in KINDS:
                 # A custom kind's CRD may change, and make it valid as it is.
                 failure.retry = Retry.SOON if time.monotonic() < self._schema_is_new_until else Retry.LATER
             if failure.retry is Retry.NEVER:
@@ -207,7 +207,7 @@ class Applier:
             try:
                 await self._writer.preview(cleared)
             except ApiError as error:
-                if error.passing or is_stale(error):
+                if error.retryable or is_stale(error):
                     raise
                 return None
         return cleared
@@ -232,10 +232,15 @@ class Applier:
 
 
 def _seen(desired: Object, live: Object) -> _Seen:
-    return _Seen(stamp(desired), uid(live), resource_version(live))
+    return _Seen(applied_digest(desired), uid(live), resource_version(live))
 
 
 def _attempt(desired: Object, live: Object | None, claim: Claim) -> object:
     """All that decides whether the server finds a write invalid."""
     meta = live["metadata"] if live else {}
-    return stamp(desired), meta.get("uid"), meta.get("generation", meta.get("resourceVersion")), claim
+    return (
+        applied_digest(desired),
+        meta.get("uid"),
+        meta.get("generation", meta.get("resourceVersion")),
+        claim,
+    )

@@ -20,7 +20,7 @@ def health(obj: Object) -> Health:
         ready = condition(obj, "Ready")
         why = f": {ready['message']}" if ready.get("status") == "False" and ready.get("message") else ""
         return Health(False, "being deleted" + (f", held by {held_by}" if held_by else "") + why)
-    return _BY_KIND.get(Key.of(obj)[:2], _by_ready_condition)(obj)
+    return _BY_KIND.get(Key.of(obj).group_kind, _by_ready_condition)(obj)
 
 
 def condition(obj: Object, name: str) -> Object:
@@ -54,7 +54,11 @@ def _by_ready_condition(obj: Object) -> Health:
     if _holds(obj, "Stalled"):
         return Health(False, str(condition(obj, "Stalled").get("message", "")), stalled=True)
     if not ready:
-        return Health(False, "no controller has seen it yet") if Key.of(obj)[:2] in KINDS else Health(True)
+        return (
+            Health(False, "no controller has seen it yet")
+            if Key.of(obj).group_kind in KINDS
+            else Health(True)
+        )
     message = str(ready.get("message") or ready.get("reason") or "")
     return Health(ready.get("status") == "True", message, stalled=ready.get("reason") == "Stalled")
 

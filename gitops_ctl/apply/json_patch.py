@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Object
 
 Operation = dict[str, Any]
@@ -33,7 +33,7 @@ def turning(old: Object, new: Object, *path: str) -> Iterator[Operation]:
             yield {"op": "add", "path": pointer(*path, name), "value": new[name]}
 
 
-def unstamping(obj: Object) -> Iterator[Operation]:
+def removing_digest(obj: Object) -> Iterator[Operation]:
     """For a write before an apply: a crash between the two must not leave the object looking done."""
-    if marks.annotation(obj, marks.APPLIED):
-        yield {"op": "remove", "path": pointer("metadata", "annotations", marks.APPLIED)}
+    if well_known.annotation(obj, well_known.APPLIED):
+        yield {"op": "remove", "path": pointer("metadata", "annotations", well_known.APPLIED)}

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from gitops_ctl.apply import fields
 from gitops_ctl.apply.fields import Fields
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Key, Object
-from gitops_ctl.model.metadata import owners, uid, with_metadata
+from gitops_ctl.model.metadata import owner_references, uid, with_metadata
 
 CHILDREN = "gitops-ctl"
 APPROVAL = "gitops-ctl-approval"
@@ -35,7 +35,7 @@ SPARED = fields.union(
         fields.at("status"),
         *(
             fields.at("metadata", "annotations", mark)
-            for mark in (marks.PRUNE, marks.SUSPENDED, marks.ADOPT, marks.REPLACE)
+            for mark in (well_known.PRUNE, well_known.SUSPENDED, well_known.ADOPT, well_known.REPLACE)
         ),
     ]
 )
@@ -87,7 +87,7 @@ def is_child(obj: Object) -> bool:
 
 
 def controller_of(obj: Object) -> Object | None:
-    return next((reference for reference in owners(obj) if reference.get("controller")), None)
+    return next((reference for reference in owner_references(obj) if reference.get("controller")), None)
 
 
 def owner_key(reference: Object, namespace: str) -> Key:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from gitops_ctl.apply import fields, ownership
-from gitops_ctl.apply.outcomes import Failure, Waiting
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Key, Object, digest
 from gitops_ctl.model.metadata import is_terminating, with_metadata
+from gitops_ctl.runtime.errors import Failure, Waiting
 
 _WORKLOADS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
 _UNMANAGED = ("apiVersion", "kind", "status")
@@ -56,17 +56,17 @@ class Step:
         return live, ownership.applied_by(live, self.manager), ownership.held_by_others(live, self.manager)
 
 
-def stamped(desired: Object, fingerprint: str = "") -> Object:
+def with_digest(desired: Object, fingerprint: str = "") -> Object:
     """The object with the mark by which a later run sees, with no request, that it was applied."""
-    return marks.annotated(desired, {marks.APPLIED: fingerprint or digest(desired)})
+    return well_known.annotated(desired, {well_known.APPLIED: fingerprint or digest(desired)})
 
 
 def is_current(desired: Object, live: Object | None) -> bool:
-    return live is not None and stamp(live) == stamp(desired)
+    return live is not None and applied_digest(live) == applied_digest(desired)
 
 
-def stamp(obj: Object) -> str | None:
-    return marks.annotation(obj, marks.APPLIED)
+def applied_digest(obj: Object) -> str | None:
+    return well_known.annotation(obj, well_known.APPLIED)
 
 
 def plan(
@@ -126,7 +126,7 @@ def _check_claim(key: Key, desired: Object, live: Object, claim: Claim, is_ours:
         raise Failure(
             "NotOwned",
             f"{key} already exists and gitops-ctl did not make it; to take it over, pass --adopt or "
-            f'annotate its spec with {marks.ADOPT}: "true"',
+            f'annotate its spec with {well_known.ADOPT}: "true"',
         )
     return True
 

@@ -5,16 +5,23 @@ from dataclasses import replace
 from typing import Any
 
 from gitops_ctl.apply import ownership
-from gitops_ctl.apply.json_patch import Operation, expecting, setting, turning, unstamping
-from gitops_ctl.apply.outcomes import Failure, Retry, misfits_schema
+from gitops_ctl.apply.json_patch import Operation, expecting, removing_digest, setting, turning
 from gitops_ctl.apply.plan import Step
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.kube.client import APPLY, JSON, JSON_PATCH, METADATA, METADATA_LIST, Client
 from gitops_ctl.kube.discovery import Discovery, Resource
 from gitops_ctl.kube.errors import ApiError
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import GroupKind, Key, Object
-from gitops_ctl.model.metadata import finalizers, is_terminating, owners, resource_version, uid, with_metadata
+from gitops_ctl.model.metadata import (
+    finalizers,
+    is_terminating,
+    owner_references,
+    resource_version,
+    uid,
+    with_metadata,
+)
+from gitops_ctl.runtime.errors import Failure, Retry, misfits_schema
 
 _DRY_RUN = {"dryRun": "All"}
 # The server ignores a resourceVersion when an apply creates, and no object has this one. So an apply with it
@@ -84,7 +91,7 @@ class Writer:
             step = await self._rewrite(step)
         if step.live and step.managed_fields:
             move = [expecting(step.live, "resourceVersion"), setting("managedFields", step.managed_fields)]
-            await self.patch(step.live, [*move, *unstamping(step.live)])
+            await self.patch(step.live, [*move, *removing_digest(step.live)])
         obj = await self._apply(step, {})
         self.cache.learn(step.key, obj)
         return obj
@@ -94,7 +101,7 @@ class Writer:
         assert step.live is not None
         await self.preview(step)
         rewrite = [expecting(step.live, "resourceVersion"), *turning(step.live, step.outcome())]
-        live = await self.patch(step.live, [*rewrite, *unstamping(step.body)], manager=ownership.REWRITE)
+        live = await self.patch(step.live, [*rewrite, *removing_digest(step.body)], manager=ownership.REWRITE)
         moved = ownership.reassigned(live, step.manager, ownership.is_rewrite, {})
         return replace(step, live=live, managed_fields=moved)
 
@@ -172,7 +179,7 @@ class Writer:
                 if now and uid(now) == live_uid:
                     if is_terminating(now):
                         return
-                    if not tries_left or _standing(now) != _standing(live):
+                    if not tries_left or _grounds_for_deleting(now) != _grounds_for_deleting(live):
                         raise
                     live = now
                     continue
@@ -232,7 +239,7 @@ class Writer:
         """Drops the owner reference, so that the garbage collector leaves the child alone."""
 
         def others(obj: Object) -> list[Object]:
-            return [each for each in owners(obj) if each["uid"] != uid(owner)]
+            return [each for each in owner_references(obj) if each["uid"] != uid(owner)]
 
         await self.edit(child, "ownerReferences", others)
 
@@ -244,7 +251,10 @@ class Writer:
         return self.resource(key.group_kind, obj["apiVersion"]).path(key.namespace, key.name)
 
 
-def _standing(obj: Object) -> object:
+def _grounds_for_deleting(obj: Object) -> object:
     """What a decision to delete the object rests on."""
-    marked = [marks.annotation(obj, mark) for mark in (marks.PRUNE, marks.SUSPENDED, marks.BINDINGS)]
-    return marked, owners(obj), ownership.sync_of(obj), ownership.is_child(obj)
+    marked = [
+        well_known.annotation(obj, mark)
+        for mark in (well_known.PRUNE, well_known.SUSPENDED, well_known.BINDINGS)
+    ]
+    return marked, owner_references(obj), ownership.sync_of(obj), ownership.is_child(obj)

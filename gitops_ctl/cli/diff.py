@@ -10,7 +10,7 @@ from gitops_ctl.cli import options
 from gitops_ctl.model.diagnostics import Diagnostic, Fatal
 
 if TYPE_CHECKING:
-    from gitops_ctl.report.diff.review import Review
+    from gitops_ctl.diff.review import Review
 
 
 @click.command()
@@ -48,8 +48,8 @@ def diff(
     if not live and (kubeconfig or context or adopt):
         raise click.UsageError("--kubeconfig, --context and --adopt need --live.")
 
+    from gitops_ctl.load.working_tree import collector_paused
     from gitops_ctl.model.changes import Action
-    from gitops_ctl.repo.checkout import collector_paused
     from gitops_ctl.report.diff.as_json import as_json
     from gitops_ctl.report.diff.as_markdown import as_markdown
     from gitops_ctl.report.diff.as_text import as_text
@@ -73,12 +73,12 @@ def diff(
 
 
 def _offline(root: Path, ref: str, cluster: str | None) -> "list[Review]":
-    from gitops_ctl.repo.checkout import read_checkout
-    from gitops_ctl.repo.git import Checkout
-    from gitops_ctl.repo.tree import WorkingTree
-    from gitops_ctl.report.diff.commits import against_commit
+    from gitops_ctl.diff.commits import against_commit
+    from gitops_ctl.git.local import LocalRepo
+    from gitops_ctl.git.tree import WorkingTree
+    from gitops_ctl.load.working_tree import read_checkout
 
-    git = Checkout(root)
+    git = LocalRepo(root)
     commit = git.tree(ref) if ref != "HEAD" or git.has_commit() else None
     return against_commit(WorkingTree(root), commit, cluster) or _refuse(
         read_checkout(root, cluster).diagnostics, root
@@ -89,12 +89,12 @@ def _live(
     root: Path, cluster: str | None, kubeconfig: str | None, context: str | None, adopt: bool
 ) -> "Review":
     from gitops_ctl.cli.running import run
-    from gitops_ctl.repo.tree import WorkingTree
-    from gitops_ctl.report.diff.review import review
-    from gitops_ctl.sync.access import Address
-    from gitops_ctl.sync.rehearsal import rehearse
+    from gitops_ctl.diff.review import review
+    from gitops_ctl.git.tree import WorkingTree
+    from gitops_ctl.kube.connection import Address
+    from gitops_ctl.sync.dry_run import dry_run
 
-    snapshot, changes = run(rehearse(WorkingTree(root), cluster, Address(kubeconfig, context), adopt))
+    snapshot, changes = run(dry_run(WorkingTree(root), cluster, Address(kubeconfig, context), adopt))
     if any(each.severity == "error" and each.blocks_sync for each in snapshot.diagnostics):
         _refuse(snapshot.diagnostics, root)
     return review(changes, cluster=cluster)

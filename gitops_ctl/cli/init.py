@@ -19,9 +19,9 @@ def init(root: Path, name: str | None, action: str | None) -> None:
     Writes the settings, a first team and site, editor schemas and the pull-request workflow. A file that
     exists is never overwritten.
     """
-    from gitops_ctl.repo import starter
-    from gitops_ctl.repo.settings import SETTINGS_FILE
-    from gitops_ctl.repo.starter_action import given_source, installed_source
+    from gitops_ctl.config.settings import SETTINGS_FILE
+    from gitops_ctl.install import starter
+    from gitops_ctl.install.starter_action import given_source, installed_source
 
     source = installed_source() if action is None else given_source(action)
     name = "" if (root / SETTINGS_FILE).exists() else starter.name_for(root, name)

@@ -39,12 +39,12 @@ def install(root: Path, /, apply: bool, kubeconfig: str | None, context: str | N
         raise click.UsageError("--kubeconfig and --context need --apply.")
 
     from gitops_ctl.cli.running import run
-    from gitops_ctl.operations import installation
-    from gitops_ctl.operations.daemon_options import DaemonOptions
-    from gitops_ctl.repo.yaml_writer import dump
+    from gitops_ctl.install import installation
+    from gitops_ctl.install.daemon_options import DaemonOptions
+    from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs
     from gitops_ctl.report.text import inert
-    from gitops_ctl.sync.access import Address
+    from gitops_ctl.yamlio.writer import dump
 
     logs.start()
     daemon = DaemonOptions(**given)
@@ -71,11 +71,11 @@ def uninstall(
     Needs no daemon. Other syncs go on working. If it is interrupted, run it again.
     """
     from gitops_ctl.cli.running import run
-    from gitops_ctl.operations import removal
-    from gitops_ctl.operations.choice import chosen
+    from gitops_ctl.install import removal
+    from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs
     from gitops_ctl.report.text import inert
-    from gitops_ctl.sync.access import Address
+    from gitops_ctl.status.choice import chosen
 
     logs.start()
     settings = chosen(root, name, cluster)

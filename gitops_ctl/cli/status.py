@@ -34,28 +34,28 @@ def status(
     shown is not ready.
     """
     from gitops_ctl.cli.running import Interrupted, run
-    from gitops_ctl.operations import survey
-    from gitops_ctl.operations.choice import chosen
-    from gitops_ctl.operations.standing import Standing
+    from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs
     from gitops_ctl.report.status import as_text
     from gitops_ctl.report.text import inert_json
-    from gitops_ctl.sync.access import Address
+    from gitops_ctl.status import collect
+    from gitops_ctl.status.choice import chosen
+    from gitops_ctl.status.tree import ClusterStatus
 
-    def show(standing: Standing) -> None:
+    def show(found: ClusterStatus) -> None:
         if output == "json":
-            click.echo(inert_json(standing, indent=-1 if watch else 2))
+            click.echo(inert_json(found, indent=-1 if watch else 2))
             return
         if watch:
             click.clear()
-        click.echo(as_text(standing, everything=everything) + "\n" * (watch and not sys.stdout.isatty()))
+        click.echo(as_text(found, everything=everything) + "\n" * (watch and not sys.stdout.isatty()))
 
     logs.start()
     address, settings = Address(kubeconfig, context), chosen(root, name, cluster, any_cluster=True)
     if watch:
         with suppress(Interrupted):
-            run(survey.watch(address, settings, show))
+            run(collect.watch(address, settings, show))
         return
-    show(standing := run(survey.look(address, settings)))
-    if not standing.ready:
+    show(found := run(collect.collect_status(address, settings)))
+    if not found.ready:
         raise SystemExit(1)

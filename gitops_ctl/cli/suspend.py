@@ -49,11 +49,11 @@ def resume(root: Path, /, **given: Any) -> None:
 
 def _set(root: Path, reason: str | None, given: dict[str, Any]) -> None:
     from gitops_ctl.cli.running import run
-    from gitops_ctl.operations.choice import chosen
-    from gitops_ctl.operations.suspension import set_suspension
+    from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs
     from gitops_ctl.report.text import inert
-    from gitops_ctl.sync.access import Address
+    from gitops_ctl.status.choice import chosen
+    from gitops_ctl.status.suspension import set_suspension
 
     logs.start()
     address = Address(given["kubeconfig"], given["context"])

@@ -10,7 +10,7 @@ from gitops_ctl.cli import options
 from gitops_ctl.model.diagnostics import Fatal, InvalidRepo
 
 if TYPE_CHECKING:
-    from gitops_ctl.repo.remote import Source
+    from gitops_ctl.git.remote import CommitSource
     from gitops_ctl.sync.engine import Options
 
 
@@ -80,7 +80,7 @@ def sync(ctx: click.Context, /, **given: Any) -> None:
         raise click.UsageError("--timeout needs --wait")
 
     from gitops_ctl.controllers.hook import CleanupHook
-    from gitops_ctl.repo.remote import open_source
+    from gitops_ctl.git.remote import open_source
     from gitops_ctl.report import logs
     from gitops_ctl.sync.engine import Options
 
@@ -101,19 +101,19 @@ def sync(ctx: click.Context, /, **given: Any) -> None:
 def _mention_uncommitted_changes(root: Path) -> None:
     import logging
 
-    from gitops_ctl.repo.git import Checkout
+    from gitops_ctl.git.local import LocalRepo
 
-    checkout = Checkout(root)
+    checkout = LocalRepo(root)
     if checkout.has_commit() and checkout.is_dirty():
         logging.getLogger(__name__).warning("there are uncommitted changes; sync applies only commits")
 
 
-def _once(root: Path, source: "Source", how: "Options", given: dict[str, Any]) -> None:
+def _once(root: Path, source: "CommitSource", how: "Options", given: dict[str, Any]) -> None:
     from gitops_ctl.cli.running import run
+    from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import diagnostics, summary
     from gitops_ctl.report.progress import progress
     from gitops_ctl.report.text import inert_json
-    from gitops_ctl.sync.access import Address
     from gitops_ctl.sync.once import sync_once
 
     address = Address(given["kubeconfig"], given["context"])
@@ -133,20 +133,20 @@ def _once(root: Path, source: "Source", how: "Options", given: dict[str, Any]) -
         raise SystemExit(1)
 
 
-def _daemon(source: "Source", how: "Options", given: dict[str, Any]) -> None:
+def _daemon(source: "CommitSource", how: "Options", given: dict[str, Any]) -> None:
     from contextlib import AsyncExitStack, suppress
 
     from gitops_ctl.cli.running import Interrupted, run
-    from gitops_ctl.sync.access import Address, connect
-    from gitops_ctl.sync.daemon import Daemon
-    from gitops_ctl.sync.endpoints import listening
-    from gitops_ctl.sync.follower import Follower
+    from gitops_ctl.daemon.daemon import Daemon
+    from gitops_ctl.daemon.endpoints import listening
+    from gitops_ctl.daemon.poller import GitPoller
+    from gitops_ctl.kube.connection import Address, connect
 
     async def serve() -> None:
         async with AsyncExitStack() as stack:
             stack.callback(source.close)  # ends a fetch that a thread is waiting for
             client = await stack.enter_async_context(connect(Address(given["kubeconfig"], given["context"])))
-            daemon = Daemon(client, Follower(source, given["cluster"], given["interval"]), how)
+            daemon = Daemon(client, GitPoller(source, given["cluster"], given["interval"]), how)
             if given["listen"]:
                 await stack.enter_async_context(listening(daemon, *given["listen"]))
             await daemon.run()

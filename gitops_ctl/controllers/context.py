@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 from gitops_ctl.apply.applier import Applier
 from gitops_ctl.apply.writer import Writer
-from gitops_ctl.controllers.catalogue import Catalogue
 from gitops_ctl.controllers.hook import CleanupHook
+from gitops_ctl.controllers.releases.index import ReleaseIndex
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model.changes import Change
 from gitops_ctl.model.identity import Key
 
 
 @dataclass(frozen=True)
-class Context:
+class ControllerContext:
     cache: Cache
     writer: Writer
     applier: Applier
-    catalogue: Catalogue
+    releases: ReleaseIndex
     record: Callable[[Change], None]
     sync: str
     adopt: bool  # for this sync's specs only

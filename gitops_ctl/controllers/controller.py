@@ -8,14 +8,12 @@ from gitops_ctl.api import release
 from gitops_ctl.api.kind import Kind
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import ownership
-from gitops_ctl.apply.guards.guard import Evidence, Hold
-from gitops_ctl.apply.outcomes import CHANGED, Failure, Retry, Trouble, Waiting
-from gitops_ctl.apply.plan import Claim, stamped
-from gitops_ctl.controllers.context import Context
-from gitops_ctl.controllers.lineage import lineage, parents, suspension, sync_behind
-from gitops_ctl.controllers.status import Status
+from gitops_ctl.apply.plan import Claim, with_digest
+from gitops_ctl.controllers.context import ControllerContext
+from gitops_ctl.controllers.owners import parents, suspension, sync_behind, with_owners
+from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.kube.errors import ApiError
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.deletion import WHY_KEPT, is_kept
@@ -23,6 +21,8 @@ from gitops_ctl.model.diagnostics import SpecError
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import finalizers, is_terminating, uid, with_finalizer
 from gitops_ctl.model.order import Stage
+from gitops_ctl.prune.guards.guard import Evidence, Hold
+from gitops_ctl.runtime.errors import CHANGED, Failure, ReconcileError, Retry, Waiting
 
 Wake = tuple[Key, Stage]
 _MEANINGFUL = (
@@ -44,24 +44,24 @@ class Controller:
     child_kinds: ClassVar[tuple[GroupKind, ...]] = ()
     always_finalized: ClassVar[bool] = True
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ControllerContext) -> None:
         self.context = context
         self.cache = context.cache
         self.writer = context.writer
-        self.catalogue = context.catalogue
+        self.releases = context.releases
 
-    async def converge(self, obj: Object, status: Status) -> None:
+    async def converge(self, obj: Object, status: StatusBuilder) -> None:
         """Makes the children as the spec says, and sets `Ready`."""
         raise NotImplementedError
 
-    async def finalize(self, obj: Object, status: Status) -> None:
+    async def finalize(self, obj: Object, status: StatusBuilder) -> None:
         """Returns once the finalizer may go."""
         await self.delete_children(obj, self.children_of(obj))
 
     def child_keys(self, key: Key) -> Iterable[Key]:
         return ()
 
-    def casualties(self, obj: Object, is_going: Callable[[Object], bool]) -> list[Object]:
+    def dependents(self, obj: Object, is_going: Callable[[Object], bool]) -> list[Object]:
         """What would be deleted with this spec, and with the others that are going."""
         return self.children_of(obj)
 
@@ -75,12 +75,12 @@ class Controller:
 
     def wakes(self, key: Key, old: Object | None, new: Object | None) -> Iterator[Wake]:
         """The specs of this kind to look at, now that an object of any kind has changed."""
-        if key[:2] == self.kind.group_kind:
-            if means_something_else(old, new):
+        if key.group_kind == self.kind.group_kind:
+            if changed_beyond_status(old, new):
                 yield key, self.stage
-        elif key[:2] in self.child_kinds:
+        elif key.group_kind in self.child_kinds:
             for parent in {parent for obj in (old, new) if obj for parent in parents(obj)}:
-                if parent[:2] == self.kind.group_kind:
+                if parent.group_kind == self.kind.group_kind:
                     yield parent, self.stage
 
     async def reconcile(self, key: Key) -> None:
@@ -96,18 +96,18 @@ class Controller:
             and not (obj := await self.writer.add_finalizer(obj, finalizer))
         ):
             return
-        status = Status(obj)
+        status = StatusBuilder(obj)
         try:
             await self._attempt(obj, status)
-        except Trouble as trouble:
-            if trouble.reason != CHANGED or "status" not in obj:
-                status.set("Ready", False, trouble.reason, str(trouble))
+        except ReconcileError as error:
+            if error.reason != CHANGED or "status" not in obj:
+                status.set("Ready", False, error.reason, str(error))
                 await self._report(obj, status)
             raise
         if status.has("Ready"):
             await self._report(obj, status)
 
-    async def _attempt(self, obj: Object, status: Status) -> None:
+    async def _attempt(self, obj: Object, status: StatusBuilder) -> None:
         try:
             if not (self.always_finalized and is_terminating(obj)):
                 await self.converge(obj, status)
@@ -122,34 +122,34 @@ class Controller:
         except ApiError as error:
             raise Failure.of(error) from error
 
-    async def _report(self, obj: Object, status: Status) -> None:
+    async def _report(self, obj: Object, status: StatusBuilder) -> None:
         if reason := suspension(self.cache, obj):
             status.set("Suspended", True, "Suspended", reason)
         self.complete(obj, status)
         if (now := self.cache.get(Key.of(obj))) and uid(now) == uid(obj):
             await status.write(self.writer)
 
-    def complete(self, obj: Object, status: Status) -> None:
+    def complete(self, obj: Object, status: StatusBuilder) -> None:
         """Fills in what the status has whatever the outcome."""
 
     def wanted(self, child: Object, owner: Object | None = None) -> Object:
         """A rendered child as it is to be applied."""
-        return stamped(finalized(ownership.owned_by(child, owner) if owner else child))
+        return with_digest(finalized(ownership.owned_by(child, owner) if owner else child))
 
     def claim(self, spec: Object, *also_marked: Object) -> Claim:
-        marked = [*lineage(self.cache, spec), *also_marked]
+        marked = [*with_owners(self.cache, spec), *also_marked]
         return Claim(
             ownership.CHILDREN,
-            adopt=any(marks.annotation(each, marks.ADOPT) == "true" for each in marked)
+            adopt=any(well_known.annotation(each, well_known.ADOPT) == "true" for each in marked)
             or (self.context.adopt and sync_behind(self.cache, spec) == self.context.sync),
-            replace=any(marks.annotation(each, marks.REPLACE) == "true" for each in marked),
+            replace=any(well_known.annotation(each, well_known.REPLACE) == "true" for each in marked),
         )
 
     async def apply(
         self, spec: Object, children: Sequence[Object], claim: Claim, only_check: Container[Key] = ()
     ) -> None:
         if not suspension(self.cache, spec):
-            awake = [each for each in children if not marks.own_suspension(self.cache.get(Key.of(each)))]
+            awake = [each for each in children if not well_known.own_suspension(self.cache.get(Key.of(each)))]
             await self.context.applier.apply(awake, claim, only_check)
 
     def children_of(self, obj: Object) -> list[Object]:
@@ -216,7 +216,7 @@ async def all_of(work: Iterable[Awaitable[None]]) -> None:
             raise result
 
 
-def means_something_else(old: Object | None, new: Object | None) -> bool:
+def changed_beyond_status(old: Object | None, new: Object | None) -> bool:
     """Whether more than the status changed, or the status was taken away."""
     if old is None or new is None or ("status" in old and "status" not in new):
         return True

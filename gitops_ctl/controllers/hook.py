@@ -10,10 +10,10 @@ from contextlib import suppress
 
 import msgspec
 
-from gitops_ctl.apply.outcomes import Failure
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Object
 from gitops_ctl.model.redaction import without_credentials
+from gitops_ctl.runtime.errors import Failure
 
 _AT_ONCE = 8
 _READ_BYTES = 65536

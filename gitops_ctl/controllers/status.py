@@ -10,7 +10,7 @@ from gitops_ctl.model.timestamps import timestamp
 _LONGEST_MESSAGE = 2000
 
 
-class Status:
+class StatusBuilder:
     def __init__(self, obj: Object) -> None:
         self.fields: dict[str, Any] = {}
         self._obj = obj

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable
 
 from gitops_ctl.api.team_namespace import KIND
-from gitops_ctl.apply.guards import namespaces
-from gitops_ctl.apply.guards.guard import Evidence
 from gitops_ctl.controllers.controller import Controller
-from gitops_ctl.controllers.lineage import parents
-from gitops_ctl.controllers.status import Status
-from gitops_ctl.model import marks
+from gitops_ctl.controllers.owners import parents
+from gitops_ctl.controllers.status import StatusBuilder
+from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE, RESOURCE_QUOTA, ROLE_BINDING
 from gitops_ctl.model.deletion import WHY_KEPT, is_kept
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
 from gitops_ctl.model.order import Stage
+from gitops_ctl.prune.guards import namespaces
+from gitops_ctl.prune.guards.guard import Evidence
 from gitops_ctl.render import team_namespace
 
 
@@ -25,7 +25,7 @@ class TeamNamespaces(Controller):
     def child_keys(self, key: Key) -> Iterable[Key]:
         return team_namespace.child_keys(key)
 
-    async def converge(self, obj: Object, status: Status) -> None:
+    async def converge(self, obj: Object, status: StatusBuilder) -> None:
         namespace, *rest = team_namespace.children(obj)
         # With an owner reference, a reinstalled CRD or a cleared finalizer would wipe the team's data.
         await self.apply(
@@ -38,10 +38,10 @@ class TeamNamespaces(Controller):
         else:
             status.set("Ready", False, "Incomplete", "a child is missing")
 
-    def complete(self, obj: Object, status: Status) -> None:
+    def complete(self, obj: Object, status: StatusBuilder) -> None:
         status.fields["ready"] = status.holds("Ready")
 
-    async def finalize(self, obj: Object, status: Status) -> None:
+    async def finalize(self, obj: Object, status: StatusBuilder) -> None:
         namespace = self._namespace(obj)
         if namespace and not is_terminating(namespace):
             if why := await self._why_kept(obj, namespace):
@@ -61,10 +61,10 @@ class TeamNamespaces(Controller):
         hold = await namespaces.guard(namespace, evidence)
         # A revert that comes between the DELETE and this finalizer still takes the approval back.
         is_wanted = self.context.is_declared(Key.of(team))
-        is_approved = marks.annotation(team, marks.APPROVED) == uid(namespace) and not is_wanted
+        is_approved = well_known.annotation(team, well_known.APPROVED) == uid(namespace) and not is_wanted
         return hold.reason if hold and not (hold.approvable and is_approved) else None
 
-    def casualties(self, obj: Object, is_going: Callable[[Object], bool]) -> list[Object]:
+    def dependents(self, obj: Object, is_going: Callable[[Object], bool]) -> list[Object]:
         namespace = self._namespace(obj)
         return [] if namespace and is_kept(namespace) else self.children_of(obj)
 
@@ -73,4 +73,6 @@ class TeamNamespaces(Controller):
         return uid(namespace) if namespace else None
 
     def _namespace(self, team: Object) -> Object | None:
-        return next((child for child in self.children_of(team) if Key.of(child)[:2] == NAMESPACE), None)
+        return next(
+            (child for child in self.children_of(team) if Key.of(child).group_kind == NAMESPACE), None
+        )

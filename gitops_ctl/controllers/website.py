@@ -6,19 +6,19 @@ from collections.abc import Iterable, Iterator
 from gitops_ctl.api.website import KIND
 from gitops_ctl.apply import ownership
 from gitops_ctl.apply.health import Health, health
-from gitops_ctl.apply.outcomes import Failure, Waiting
 from gitops_ctl.apply.plan import is_current
-from gitops_ctl.controllers.context import Context
+from gitops_ctl.controllers.context import ControllerContext
 from gitops_ctl.controllers.controller import Controller, Wake
-from gitops_ctl.controllers.status import Status
+from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.kube.cache import Index
-from gitops_ctl.kube.view import Selection
-from gitops_ctl.model import marks
+from gitops_ctl.kube.informer import Selector
+from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import AUTOSCALER, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SECRET, SERVICE
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
 from gitops_ctl.model.order import Stage
 from gitops_ctl.render import website
+from gitops_ctl.runtime.errors import Failure, Waiting
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Websites(Controller):
     stage = Stage.SITES
     child_kinds = (DEPLOYMENT, SERVICE)
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ControllerContext) -> None:
         super().__init__(context)
         self._readers: dict[Key, list[Key]] = {}
         self._in_namespace = Index(self.cache, KIND.group_kind, lambda site: [site["metadata"]["namespace"]])
@@ -41,18 +41,18 @@ class Websites(Controller):
 
     def wakes(self, key: Key, old: Object | None, new: Object | None) -> Iterator[Wake]:
         yield from super().wakes(key, old, new)
-        if key[:2] in (CONFIG_MAP, SECRET) and _content(old) != _content(new):
+        if key.group_kind in (CONFIG_MAP, SECRET) and _content(old) != _content(new):
             sites = self._in_namespace.keys(key.namespace)
             yield from ((site, self.stage) for site in sites if key in self._readers.get(site, ()))
-        elif key[:2] == AUTOSCALER and old and (new is None or old["spec"] != new["spec"]):
+        elif key.group_kind == AUTOSCALER and old and (new is None or old["spec"] != new["spec"]):
             yield KIND.group_kind.key(key.namespace, old["spec"]["scaleTargetRef"]["name"]), self.stage
-        elif key[:2] == NAMESPACE and new and is_terminating(new):
+        elif key.group_kind == NAMESPACE and new and is_terminating(new):
             yield from ((site, self.stage) for site in self._in_namespace.keys(key.name))
-        elif key[:2] == KIND.group_kind and old and new is None:
+        elif key.group_kind == KIND.group_kind and old and new is None:
             self._readers.pop(key, None)
             self._cleaned_up.discard(uid(old))
 
-    async def converge(self, obj: Object, status: Status) -> None:
+    async def converge(self, obj: Object, status: StatusBuilder) -> None:
         deployment, service = (self.wanted(child, obj) for child in await self._render(obj))
         claim = self.claim(obj)
         try:
@@ -67,7 +67,7 @@ class Websites(Controller):
         ready, reason, message = _condition(rollout)
         status.set("Ready", ready, "Stalled" if rollout.stalled else reason, message)
 
-    def complete(self, obj: Object, status: Status) -> None:
+    def complete(self, obj: Object, status: StatusBuilder) -> None:
         deployment = next(
             (child for child in self.children_of(obj) if child["kind"] == DEPLOYMENT.kind), None
         )
@@ -78,7 +78,7 @@ class Websites(Controller):
         wanted = (deployment or obj)["spec"].get("replicas", 1)
         status.fields |= {"readyReplicas": ready, "pods": f"{ready}/{wanted}"}
 
-    async def finalize(self, obj: Object, status: Status) -> None:
+    async def finalize(self, obj: Object, status: StatusBuilder) -> None:
         if self.context.hook and uid(obj) not in self._cleaned_up:
             self.context.step_aside()
             try:
@@ -92,14 +92,16 @@ class Websites(Controller):
 
     async def _render(self, site: Object) -> list[Object]:
         reads = self._readers[Key.of(site)] = website.reads(site)
-        await self.cache.track(*{Selection(key.group_kind, marks.SYNC) for key in reads})
+        await self.cache.track(*{Selector(key.group_kind, well_known.SYNC) for key in reads})
         contents = {key: content for key in reads if (content := _content(self.cache.get(key)))}
         deployment, service = website.children(site, contents)
         # What Git declares is missing only until it is repaired, which is no reason to restart pods twice.
         live = self.cache.get(Key.of(deployment))
-        running = marks.annotation(live["spec"]["template"], marks.CONFIG_DIGEST) if live else None
+        running = well_known.annotation(live["spec"]["template"], well_known.CONFIG_DIGEST) if live else None
         if running and any(key not in contents and self.context.is_declared(key) for key in reads):
-            template = marks.annotated(deployment["spec"]["template"], {marks.CONFIG_DIGEST: running})
+            template = well_known.annotated(
+                deployment["spec"]["template"], {well_known.CONFIG_DIGEST: running}
+            )
             deployment = {**deployment, "spec": {**deployment["spec"], "template": template}}
         return [deployment, service]
 
@@ -127,4 +129,4 @@ def _condition(rollout: Health) -> tuple[bool, str, str]:
 
 
 def _content(config: Object | None) -> str | None:
-    return marks.annotation(config, marks.CONTENT) if config else None
+    return well_known.annotation(config, well_known.CONTENT) if config else None

@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 import click
 import msgspec
 
+from gitops_ctl.config.settings import SETTINGS_FILE
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Object
-from gitops_ctl.repo.settings import SETTINGS_FILE
 from gitops_ctl.sandbox.control_plane import Sandbox
 
 _PATIENCE_SECONDS = 120

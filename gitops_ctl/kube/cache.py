@@ -6,7 +6,7 @@ from contextvars import Context
 
 from gitops_ctl.kube.client import Client
 from gitops_ctl.kube.discovery import Discovery
-from gitops_ctl.kube.view import Listener, Selection, View, version_of
+from gitops_ctl.kube.informer import Informer, Listener, Selector, version_of
 from gitops_ctl.model.identity import GroupKind, Key, Object
 
 
@@ -17,52 +17,52 @@ class Cache:
         self.listeners: list[Listener] = []
         self._client = client
         self._discovery = discovery
-        self._views: dict[tuple[str, str], list[View]] = {}
-        self._lists: dict[Selection, asyncio.Task[View]] = {}
-        self._watches: dict[Selection, asyncio.Task[None]] = {}
+        self._informers: dict[tuple[str, str], list[Informer]] = {}
+        self._lists: dict[Selector, asyncio.Task[Informer]] = {}
+        self._watches: dict[Selector, asyncio.Task[None]] = {}
         self._following = False
 
-    async def track(self, *selections: Selection) -> None:
+    async def track(self, *selectors: Selector) -> None:
         """Returns once each has been listed. One that failed is tried again by the next call."""
-        tasks = [self.start_tracking(selection) for selection in selections]
+        tasks = [self.start_tracking(selector) for selector in selectors]
         if pending := [task for task in tasks if not task.done()]:
             await asyncio.wait(pending)
         errors = [error for task in tasks if (error := task.exception())]
         if errors:
             raise errors[0]
 
-    def start_tracking(self, selection: Selection) -> asyncio.Task[View]:
-        if selection not in self._lists:
+    def start_tracking(self, selector: Selector) -> asyncio.Task[Informer]:
+        if selector not in self._lists:
             # A fresh context: the view outlives whatever task happened to ask for it first.
-            task = self._lists[selection] = asyncio.create_task(self._list(selection), context=Context())
+            task = self._lists[selector] = asyncio.create_task(self._list(selector), context=Context())
             task.add_done_callback(lambda done: done.cancelled() or done.exception())  # `track` reports it
-        return self._lists[selection]
+        return self._lists[selector]
 
-    async def _list(self, selection: Selection) -> View:
-        view = View(self._client, self._discovery, selection, self._tell)
-        views = self._views.setdefault(selection.kind, [])
-        views.append(view)
+    async def _list(self, selector: Selector) -> Informer:
+        informer = Informer(self._client, self._discovery, selector, self._tell)
+        informers = self._informers.setdefault(selector.kind, [])
+        informers.append(informer)
         try:
-            await view.relist()
+            await informer.relist()
         except BaseException:
-            views.remove(view)
-            self._lists.pop(selection, None)
+            informers.remove(informer)
+            self._lists.pop(selector, None)
             raise
         if self._following:
-            self._watches[selection] = asyncio.create_task(view.follow())
-        return view
+            self._watches[selector] = asyncio.create_task(informer.follow())
+        return informer
 
-    def untrack(self, selection: Selection) -> None:
-        if (listed := self._lists.get(selection)) and listed.done():
-            self._views[selection.kind].remove(self._lists.pop(selection).result())
-            if watch := self._watches.pop(selection, None):
+    def untrack(self, selector: Selector) -> None:
+        if (listed := self._lists.get(selector)) and listed.done():
+            self._informers[selector.kind].remove(self._lists.pop(selector).result())
+            if watch := self._watches.pop(selector, None):
                 watch.cancel()
 
     def follow(self) -> None:
         self._following = True
-        for selection, listed in self._lists.items():
-            if listed.done() and selection not in self._watches:
-                self._watches[selection] = asyncio.create_task(listed.result().follow())
+        for selector, listed in self._lists.items():
+            if listed.done() and selector not in self._watches:
+                self._watches[selector] = asyncio.create_task(listed.result().follow())
 
     def check(self) -> None:
         """Raises what ended a watch, so that nobody goes on with a cache that stands still."""
@@ -78,31 +78,31 @@ class Cache:
 
     def get(self, key: Key) -> Object | None:
         found = None
-        for view in self._views.get(key[:2], ()):
-            obj = view.objects.get(key)
+        for informer in self._informers.get(key.group_kind, ()):
+            obj = informer.objects.get(key)
             if obj is not None and (found is None or version_of(obj) > version_of(found)):
                 found = obj
         return found
 
     def of(self, kind: GroupKind) -> Mapping[Key, Object]:
-        views = self._views.get(kind, [])
-        if len(views) == 1:
-            return views[0].objects
-        return {key: obj for view in views for key in view.objects if (obj := self.get(key))}
+        informers = self._informers.get(kind, [])
+        if len(informers) == 1:
+            return informers[0].objects
+        return {key: obj for informer in informers for key in informer.objects if (obj := self.get(key))}
 
     def learn(self, key: Key, obj: Object) -> None:
         """Take the server's answer to a request, so that we read our own writes."""
-        for view in self._views.get(key[:2], ()):
-            view.learn(key, obj)
+        for informer in self._informers.get(key.group_kind, ()):
+            informer.learn(key, obj)
 
     def forget(self, key: Key, uid: str) -> None:
-        for view in self._views.get(key[:2], ()):
-            view.forget(key, uid)
+        for informer in self._informers.get(key.group_kind, ()):
+            informer.forget(key, uid)
 
     def assume(self, key: Key, obj: Object | None) -> None:
         """Pretend that the cluster is in this state."""
-        for view in self._views.get(key[:2], ()):
-            view.set(key, obj if obj and view.selection.matches(obj) else None)
+        for informer in self._informers.get(key.group_kind, ()):
+            informer.set(key, obj if obj and informer.selector.matches(obj) else None)
 
     def _tell(self, key: Key, old: Object | None, new: Object | None) -> None:
         for listener in self.listeners:
@@ -135,7 +135,7 @@ class Index:
         return (obj for key in self._keys.get(value, ()) if (obj := self._cache.get(key)))
 
     def _update(self, key: Key, _old: Object | None, _new: Object | None) -> None:
-        if key[:2] != self._kind:
+        if key.group_kind != self._kind:
             return
         obj = self._cache.get(key)
         before, after = self._values.pop(key, set()), set(self._values_of(obj) if obj else ())

@@ -86,7 +86,7 @@ class Discovery:
         except ApiError as error:
             if error.code == 403:
                 raise
-            return not error.passing
+            return not error.retryable
         return False
 
     async def _left_out(self, listed: list[Resource], down: set[str]) -> list[Resource]:

@@ -18,7 +18,7 @@ class ApiError(Fatal):
         self.causes: list[Object] = ((status or {}).get("details") or {}).get("causes") or []
 
     @property
-    def passing(self) -> bool:
+    def retryable(self) -> bool:
         """Whether the same request may well succeed in a moment."""
         return self.code in (0, 401, 408, 409, 410, 429) or self.code >= 500
 

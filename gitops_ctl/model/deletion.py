@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Key, Object
 
 MOST_NAMESPACES = 3
 MOST_OBJECTS = 10
 MASS_DELETION = "this would delete"  # by this, the next pass knows such a hold in the GitSync's status
-WHY_KEPT = f'it is annotated {marks.PRUNE}: "false"'
+WHY_KEPT = f'it is annotated {well_known.PRUNE}: "false"'
 _NAMESPACE_KINDS = {"Namespace": "", "TeamNamespace": "platform.platform.example.com"}  # with their groups
 
 
@@ -20,7 +20,7 @@ def is_namespace(key: Key) -> bool:
 
 def is_kept(obj: Object) -> bool:
     """Whether it is annotated not to be pruned. `False`, `no` or a typo must protect as `false` does."""
-    return marks.annotation(obj, marks.PRUNE) not in (None, "true")
+    return well_known.annotation(obj, well_known.PRUNE) not in (None, "true")
 
 
 def approval_for(key: Key) -> str:

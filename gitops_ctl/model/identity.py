@@ -31,6 +31,16 @@ class GroupKind(NamedTuple):
         return f"{self.kind}.{self.group}" if self.group else self.kind
 
 
+class _GroupKinds(dict[tuple[str, str], GroupKind]):
+    """A look-up is three times as fast as building a named tuple, and most loops ask for a key's kind."""
+
+    def __missing__(self, pair: tuple[str, str]) -> GroupKind:
+        return self.setdefault(pair, GroupKind(*pair))
+
+
+_GROUP_KINDS = _GroupKinds()
+
+
 class Key(NamedTuple):
     group: str
     kind: str
@@ -44,7 +54,12 @@ class Key(NamedTuple):
 
     @property
     def group_kind(self) -> GroupKind:
-        return GroupKind(self.group, self.kind)
+        return _GROUP_KINDS[self[:2]]
+
+    @property
+    def collection(self) -> tuple[str, str, str]:
+        """All but the name: equal for the objects of one kind in one namespace."""
+        return self[:3]
 
     def __str__(self) -> str:
         return f"{self.kind}/{self.namespace}/{self.name}" if self.namespace else f"{self.kind}/{self.name}"

@@ -23,7 +23,7 @@ def finalizers(obj: Object) -> list[str]:
     return obj["metadata"].get("finalizers") or []
 
 
-def owners(obj: Object) -> list[Object]:
+def owner_references(obj: Object) -> list[Object]:
     return obj["metadata"].get("ownerReferences") or []
 
 

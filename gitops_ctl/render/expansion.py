@@ -20,7 +20,7 @@ from gitops_ctl.render import (
     website,
 )
 from gitops_ctl.render.child import child
-from gitops_ctl.render.findings import Finding
+from gitops_ctl.render.findings import SpecFault
 from gitops_ctl.render.memo import Memo
 
 
@@ -30,7 +30,7 @@ class Expansion:
     # At every level, with the declared documents it comes from: for a bound site, its bindings and Profiles.
     produced: dict[Key, tuple[Key, ...]] = field(default_factory=dict)
     sites: dict[Key, Object] = field(default_factory=dict)  # declared or produced
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[SpecFault] = field(default_factory=list)
 
 
 def child_keys(key: Key) -> list[Key]:
@@ -112,7 +112,7 @@ class _Run:
         self.demands: dict[str, list[tuple[Key, Key, quota.Demand]]] = defaultdict(list)
         self.specs: dict[tuple[str, ...], dict[Key, Object]] = {kind: {} for kind in KINDS}
         for key, document in documents.items():
-            self.specs.get(key[:2], self.result.objects)[key] = document
+            self.specs.get(key.group_kind, self.result.objects)[key] = document
 
     def claim(self, key: Key, sources: tuple[Key, ...]) -> bool:
         """Records where an object comes from. False if another document got there first."""
@@ -136,7 +136,7 @@ class _Run:
     def websites(self) -> None:
         for key, site in self.specs[WEBSITE].items():
             if problem := self.site(key, site, (key,)):
-                self.result.findings.append(Finding(key, problem))
+                self.result.findings.append(SpecFault(key, problem))
 
     def site(self, key: Key, site: Object, sources: tuple[Key, ...]) -> Problem | None:
         done = self.last.get(key)
@@ -163,7 +163,7 @@ class _Run:
                 continue
             site = self.memo.call((release, place), _bound_site, releases[release], places[place])
             if isinstance(site, Problem):
-                findings.append(Finding(place, site, other=release))
+                findings.append(SpecFault(place, site, other=release))
             else:
                 wishes[Key.of(site)].append((source, release, place, site))
         for key, wanted in wishes.items():
@@ -176,13 +176,13 @@ class _Run:
             if self.claim(key, sources) and (problem := self.site(key, site, sources)):
                 # The Release's patches are at fault if they fail without this Target too.
                 if own := self.memo.call(release, _template_problem, releases[release]):
-                    findings.append(Finding(release, own))
+                    findings.append(SpecFault(release, own))
                 else:
-                    findings.append(Finding(place, problem._replace(path=("spec", "patch")), other=release))
+                    findings.append(SpecFault(place, problem._replace(path=("spec", "patch")), other=release))
         bound = {wish[1] for wanted in wishes.values() for wish in wanted}
         for release, document in releases.items():
             if release not in bound and (problem := self.memo.call(release, _template_problem, document)):
-                findings.append(Finding(release, problem))
+                findings.append(SpecFault(release, problem))
 
     def invited_targets(self) -> dict[Key, Object]:
         places = {}

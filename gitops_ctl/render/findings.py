@@ -6,7 +6,7 @@ from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import Key
 
 
-class Finding(NamedTuple):
+class SpecFault(NamedTuple):
     key: Key  # the declared document that the problem's path is in
     problem: Problem
     severity: Literal["error", "warning"] = "error"

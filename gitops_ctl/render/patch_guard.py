@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field
 
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import Object
 from gitops_ctl.model.quantity import Quantity, parse
@@ -154,9 +154,9 @@ def _fixed(obj: Object, original: Object) -> Object:
     metadata.pop("annotations", None)
     fixed = {"kind": obj["kind"], "apiVersion": obj["apiVersion"], "selector": spec.get("selector")}
     fixed |= {f"metadata.{name}": [value] for name, value in metadata.items()}  # so that null is not absent
-    fixed |= {f"label {name}": labels.get(name) for name in (marks.MANAGED_BY, marks.SYNC)}
+    fixed |= {f"label {name}": labels.get(name) for name in (well_known.MANAGED_BY, well_known.SYNC)}
     if original["kind"] == "Deployment":
         pod_labels = spec["template"]["metadata"].get("labels", {})
-        for name in (marks.SYNC, marks.MANAGED_BY, *original["spec"]["selector"]["matchLabels"]):
+        for name in (well_known.SYNC, well_known.MANAGED_BY, *original["spec"]["selector"]["matchLabels"]):
             fixed[f"pod label {name}"] = pod_labels.get(name)
     return fixed

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gitops_ctl.model.diagnostics import FieldPath, Problem
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.quantity import canonical, parse
-from gitops_ctl.render.findings import Finding
+from gitops_ctl.render.findings import SpecFault
 from gitops_ctl.render.team_namespace import hard_limits
 
 # A quota on one of these refuses every pod with a container that does not set it.
@@ -70,7 +70,9 @@ def _surge(strategy: Object, replicas: int) -> int:
     return min(replicas, surge if isinstance(surge, int) else ceil(int(surge[:-1]) * replicas / 100))
 
 
-def findings(team: Object, sites: Sequence[tuple[Key, Key, Demand]], has_defaults: bool) -> Iterator[Finding]:
+def findings(
+    team: Object, sites: Sequence[tuple[Key, Key, Demand]], has_defaults: bool
+) -> Iterator[SpecFault]:
     """`sites` has each Website, the document it comes from, and its demand.
 
     `has_defaults` says that a LimitRange may fill in what a container leaves unset.
@@ -88,7 +90,7 @@ def findings(team: Object, sites: Sequence[tuple[Key, Key, Demand]], has_default
             if resource in each.unset and each.replicas and not has_defaults:
                 message = f"{site} has a container without {name}, so the quota of {key} refuses its pods"
                 problem = Problem(("spec",), message, f"set resources.{name}")
-                yield Finding(source, problem, blocks_sync=False, other=key)
+                yield SpecFault(source, problem, blocks_sync=False, other=key)
         if total + surge <= room:
             continue
         fits = total <= room
@@ -102,7 +104,7 @@ def findings(team: Object, sites: Sequence[tuple[Key, Key, Demand]], has_default
             message = f"the sites in {key.name} need {_shown(total, hard)} of {name}"
             hint = f"raise the quota, or run fewer or smaller pods; {site} takes the most"
         problem = Problem(_field(name), f"{message}, but the quota is {hard}", hint)
-        yield Finding(key, problem, "warning" if fits else "error", blocks_sync=False, other=source)
+        yield SpecFault(key, problem, "warning" if fits else "error", blocks_sync=False, other=source)
 
 
 def _field(name: str) -> FieldPath:

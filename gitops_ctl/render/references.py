@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 
 from gitops_ctl.api.hints import did_you_mean
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import Key, Object
-from gitops_ctl.render.findings import Finding
+from gitops_ctl.render.findings import SpecFault
 from gitops_ctl.render.target import destination
 
 # Guessing is slow, and one lost file can leave hundreds of references dangling among hundreds of names.
@@ -15,43 +15,43 @@ _MOST_GUESSES = 10
 _MOST_CANDIDATES = 1000
 
 
-def dangling(references: Iterable[tuple[Key, Key]], declared: Collection[Key]) -> Iterator[Finding]:
+def dangling(references: Iterable[tuple[Key, Key]], declared: Collection[Key]) -> Iterator[SpecFault]:
     """`references` pairs each binding or Profile with a Release or Target that it names."""
     guesses: dict[Key, str] = {}
     for source, missing in sorted(pair for pair in references if pair[1] not in declared):
         if missing not in guesses and len(guesses) < _MOST_GUESSES:
-            names = (key.name for key in declared if key[:3] == missing[:3])
+            names = (key.name for key in declared if key.collection == missing.collection)
             guesses[missing] = did_you_mean(missing.name, islice(names, _MOST_CANDIDATES))
         problem = Problem(
             ("spec", f"{missing.kind.lower()}Ref", "name"),
             f"{missing.kind} `{missing.name}` is not declared in namespace {missing.namespace}",
             guesses.get(missing) or f"declare it, or remove this {source.kind}",
         )
-        yield Finding(source, problem, blocks_sync=False)
+        yield SpecFault(source, problem, blocks_sync=False)
 
 
-def uninvited(target: Object) -> Finding:
+def uninvited(target: Object) -> SpecFault:
     key = Key.of(target)
     problem = Problem(
         ("spec", "namespace"),
         f"namespace {destination(target)} does not invite releases from {key.namespace}",
         f"add `{key.namespace}` to `releasesFrom` of its TeamNamespace, "
-        f"or to the annotation {marks.RELEASES_FROM} of its declared Namespace",
+        f"or to the annotation {well_known.RELEASES_FROM} of its declared Namespace",
     )
-    return Finding(key, problem, blocks_sync=False)
+    return SpecFault(key, problem, blocks_sync=False)
 
 
-def disagreement(site: Key, first: Key, second: Key) -> list[Finding]:
+def disagreement(site: Key, first: Key, second: Key) -> list[SpecFault]:
     """Two declared bindings or Profiles want different things of one Website."""
     if first == second:
         message = f"its Targets disagree about {site}"
         problem = Problem(
             ("spec", "targetSelector"), message, "give each its own `nameSuffix` or `namespace`"
         )
-        return [Finding(first, problem, blocks_sync=False)]
+        return [SpecFault(first, problem, blocks_sync=False)]
     hint = "bind one Release there, or give the Targets different `nameSuffix`es"
     return [
-        Finding(
+        SpecFault(
             key,
             Problem(("spec", "releaseRef", "name"), f"disagrees with {other} about {site}", hint),
             blocks_sync=False,
@@ -61,18 +61,20 @@ def disagreement(site: Key, first: Key, second: Key) -> list[Finding]:
     ]
 
 
-def collision(made: Key, first: Key, second: Key) -> list[Finding]:
+def collision(made: Key, first: Key, second: Key) -> list[SpecFault]:
     """Two declared documents make one object."""
     hint = "remove or rename one of them"
     return [
-        Finding(key, Problem(("metadata", "name"), f"{key} and {other} both make {made}", hint), other=other)
+        SpecFault(
+            key, Problem(("metadata", "name"), f"{key} and {other} both make {made}", hint), other=other
+        )
         for key, other in ((first, second), (second, first))
     ]
 
 
 def shared_selectors(
     sites: Mapping[Key, Object], sources: Mapping[Key, tuple[Key, ...]]
-) -> Iterator[Finding]:
+) -> Iterator[SpecFault]:
     """Sites that select the same pods, so that each one's Service also sends requests to the other."""
     first: dict[object, Key] = {}
     for key in sorted(key for key, site in sites.items() if "selector" in site["spec"]):
@@ -83,4 +85,4 @@ def shared_selectors(
                 ("spec", "selector"), message, "keep `selector` only on the site that was adopted"
             )
             source, second = (sources.get(each, (each,))[0] for each in (key, other))
-            yield Finding(source, problem, "warning", blocks_sync=False, other=second)
+            yield SpecFault(source, problem, "warning", blocks_sync=False, other=second)

@@ -1,6 +1,6 @@
 """Where a Target runs its sites, and whether it may."""
 
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Object
 
 
@@ -19,5 +19,5 @@ def invited(target: Object, namespace: Object | None) -> bool:
     home = target["metadata"]["namespace"]
     if destination(target) == home:
         return True
-    guests = marks.annotation(namespace, marks.RELEASES_FROM) if namespace else None
+    guests = well_known.annotation(namespace, well_known.RELEASES_FROM) if namespace else None
     return isinstance(guests, str) and home in map(str.strip, guests.split(","))

@@ -2,7 +2,7 @@
 
 from gitops_ctl.api.resources import amounts
 from gitops_ctl.api.team_namespace import POD_SECURITY
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE, RESOURCE_QUOTA, ROLE_BINDING
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.render.child import child
@@ -21,7 +21,7 @@ def children(team: Object) -> list[Object]:
     namespace_key, quota_key, access_key = child_keys(Key.of(team))
     namespace = child(namespace_key, {POD_SECURITY: "restricted", **spec.get("namespaceLabels", {})})
     if invited := spec.get("releasesFrom"):
-        namespace["metadata"]["annotations"] = {marks.RELEASES_FROM: ",".join(sorted(set(invited)))}
+        namespace["metadata"]["annotations"] = {well_known.RELEASES_FROM: ",".join(sorted(set(invited)))}
     access = child(
         access_key,
         roleRef={"apiGroup": ROLE_BINDING.group, "kind": "ClusterRole", "name": "edit"},

@@ -5,7 +5,7 @@ from functools import partial
 
 from gitops_ctl.api.resources import amounts
 from gitops_ctl.api.website import DEFAULT_PORT, DEFAULT_REPLICAS
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import DEPLOYMENT, SERVICE
 from gitops_ctl.model.identity import Key, Object, digest
 from gitops_ctl.model.quantity import parse
@@ -31,7 +31,7 @@ def children(site: Object, contents: Mapping[Key, str]) -> list[Object]:
     deployment = _deployment(site)
     if read := {f"{key.kind}/{key.name}": contents[key] for key in pod.reads(deployment) if key in contents}:
         spec = deployment["spec"]
-        spec["template"] = marks.annotated(spec["template"], {marks.CONFIG_DIGEST: digest(read)})
+        spec["template"] = well_known.annotated(spec["template"], {well_known.CONFIG_DIGEST: digest(read)})
     return [deployment, _service(site)]
 
 
@@ -123,7 +123,7 @@ def _labels(site: Object) -> dict[str, str]:
     return {
         "app.kubernetes.io/name": "website",
         "app.kubernetes.io/instance": site["metadata"]["name"],
-        marks.MANAGED_BY: marks.TOOL,
+        well_known.MANAGED_BY: well_known.TOOL,
     }
 
 

@@ -11,7 +11,8 @@ import click
 
 from gitops_ctl.model.diagnostics import Diagnostic
 from gitops_ctl.model.redaction import one_line
-from gitops_ctl.report.text import counted, inert
+from gitops_ctl.model.wording import counted
+from gitops_ctl.report.text import inert
 
 _COLOURS = {"error": "red", "warning": "yellow"}
 _IN_MESSAGE = str.maketrans({"%": "%25"})

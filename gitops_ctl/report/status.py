@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import click
 
 from gitops_ctl.model.deletion import how_to_approve
-from gitops_ctl.operations.standing import Node, Standing, SyncState
 from gitops_ctl.report.text import inert
+from gitops_ctl.status.tree import ClusterStatus, Node, SyncState
 
 _ALL_UP_TO = 60  # objects, children included
 _MOST_LISTED = 20  # of each list, past that
@@ -16,19 +16,19 @@ _WIDEST_NAME = 44
 _Row = tuple[str, str, str]  # state, name, remark
 
 
-def as_text(standing: Standing, *, everything: bool) -> str:
+def as_text(status: ClusterStatus, *, everything: bool) -> str:
     most = None if everything else _MOST_LISTED
-    nodes = {each.object: each for node in standing.objects for each in node.walk()}
+    nodes = {each.object: each for node in status.objects for each in node.walk()}
     whole = everything or len(nodes) <= _ALL_UP_TO
-    rows = list(_rows(standing.objects, "", whole, len(standing.syncs) > 1))
+    rows = list(_rows(status.objects, "", whole, len(status.syncs) > 1))
     width = min(max((len(name) for _, name, _ in rows), default=0), _WIDEST_NAME)
     parts = [
-        *("\n".join(_sync(sync, most)) for sync in standing.syncs),
+        *("\n".join(_sync(sync, most)) for sync in status.syncs),
         "\n".join(
             f"{_state(state)}{inert(f'{name:<{width}}  {remark}'.rstrip())}" for state, name, remark in rows
         ),
         "\n".join(_totals(list(nodes.values()), whole)),
-        *map(inert, standing.notes),
+        *map(inert, status.notes),
     ]
     return "\n\n".join(filter(None, parts))
 

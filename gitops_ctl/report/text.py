@@ -14,7 +14,3 @@ def inert(text: str) -> str:
 def inert_json(result: object, *, indent: int = 2) -> bytes:
     """The same JSON, but no command to an Actions runner. An `indent` of -1 gives one line."""
     return msgspec.json.format(msgspec.json.encode(result), indent=indent).replace(b"##[", rb"##\u005b")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

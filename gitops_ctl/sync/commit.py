@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from gitops_ctl.config.settings import SETTINGS_FILE, Settings, read_settings
+from gitops_ctl.git.tree import Tree
+from gitops_ctl.load.loader import Loader
+from gitops_ctl.load.rendered import Freshness
+from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model.diagnostics import Diagnostic, Fatal, InvalidRepo, Position
-from gitops_ctl.repo.loader import Loader
-from gitops_ctl.repo.rendered import Freshness
-from gitops_ctl.repo.settings import SETTINGS_FILE, Settings, read_settings
-from gitops_ctl.repo.snapshot import Snapshot
-from gitops_ctl.repo.tree import Tree
 
 
 @dataclass(frozen=True)

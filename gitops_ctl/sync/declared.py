@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+from gitops_ctl.load.snapshot import Document, Scope, Snapshot
 from gitops_ctl.model.deletion import is_namespace
 from gitops_ctl.model.identity import GroupKind, Key
-from gitops_ctl.repo.snapshot import Document, Scope, Snapshot
 
 
 def in_scope(key: Key, scope: Scope) -> bool:
@@ -38,7 +38,7 @@ class Declared:
 
     @cached_property
     def kinds(self) -> set[GroupKind]:
-        return {GroupKind(*kind) for kind in {key[:2] for key in self.documents}}
+        return {GroupKind(*kind) for kind in {key.group_kind for key in self.documents}}
 
     @cached_property
     def namespaces(self) -> dict[str, Key]:

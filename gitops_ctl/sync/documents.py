@@ -5,20 +5,20 @@ from collections.abc import Callable, Set
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import ownership
 from gitops_ctl.apply.applier import Applier
-from gitops_ctl.apply.outcomes import Failure, Retry, Waiting
-from gitops_ctl.apply.plan import Claim, is_current, stamped
+from gitops_ctl.apply.crds import until_served
+from gitops_ctl.apply.plan import Claim, is_current, with_digest
 from gitops_ctl.apply.writer import Writer
-from gitops_ctl.controllers.all_kinds import declared_selection
+from gitops_ctl.controllers.all_kinds import declared_selector
 from gitops_ctl.controllers.controller import finalized
-from gitops_ctl.controllers.lineage import parents, suspension
-from gitops_ctl.model import marks
+from gitops_ctl.controllers.owners import parents, suspension
+from gitops_ctl.load.snapshot import Document, Scope
+from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import CRD, JOB, NAMESPACE
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import labels, with_metadata
-from gitops_ctl.repo.snapshot import Document, Scope
+from gitops_ctl.runtime.errors import Failure, Retry, Waiting
 from gitops_ctl.sync.declared import Declared
-from gitops_ctl.sync.definitions import until_served
-from gitops_ctl.sync.record import Record
+from gitops_ctl.sync.store import GitSyncStore
 
 
 class Documents:
@@ -26,7 +26,7 @@ class Documents:
         self,
         writer: Writer,
         applier: Applier,
-        record: Record,
+        record: GitSyncStore,
         adopt: bool,
         is_controlling: Callable[[], bool],
     ) -> None:
@@ -63,12 +63,12 @@ class Documents:
             self._handed_over.add(key)
         else:
             self._handed_over.discard(key)
-        if key[:2] == JOB:
+        if key.group_kind == JOB:
             self._record.jobs.notice(old, obj)
 
     def is_handed_over(self, obj: Object) -> bool:
         """Given to a spec that has yet to take it, and so found only by this sync's label."""
-        return labels(obj).get(marks.SYNC) == self._record.key.name and ownership.is_child(obj)
+        return labels(obj).get(well_known.SYNC) == self._record.key.name and ownership.is_child(obj)
 
     async def take_back(self, declared: Declared) -> None:
         """What was handed to a spec that has left without ever taking it is ours to prune again."""
@@ -104,7 +104,7 @@ class Documents:
             await self._check_kind(document)
             if key.group_kind not in self._record.kinds:
                 await self._record.note_kinds(declared.kinds)
-            await self._cache.track(declared_selection(key.group_kind))
+            await self._cache.track(declared_selector(key.group_kind))
             await self._apply(document, declared)
         except Failure as failure:
             where = document.locate(())
@@ -140,7 +140,7 @@ class Documents:
     async def _apply(self, document: Document, declared: Declared) -> None:
         key, body = document.key, self._marked(document)
         live = self._cache.get(key)
-        if key[:2] == JOB and self._record.jobs.has_expired(body, live):
+        if key.group_kind == JOB and self._record.jobs.has_expired(body, live):
             return
         if reason := self._record.suspension or (live and suspension(self._cache, live)):
             if not is_current(body, live):
@@ -153,30 +153,32 @@ class Documents:
             and not self._cache.get(namespace)
         ):
             raise Waiting("NamespaceMissing", f"its namespace {key.namespace} has yet to be created")
-        if self._adopt and key[:2] in KINDS and not self._is_controlling():
-            body = marks.annotated(body, {marks.ADOPT: "true"})  # for the process that makes its children
+        if self._adopt and key.group_kind in KINDS and not self._is_controlling():
+            body = well_known.annotated(
+                body, {well_known.ADOPT: "true"}
+            )  # for the process that makes its children
         claim = Claim(
             self.manager,
-            adopt=self._adopt or marks.annotation(body, marks.ADOPT) == "true",
-            replace=marks.annotation(body, marks.REPLACE) == "true",
+            adopt=self._adopt or well_known.annotation(body, well_known.ADOPT) == "true",
+            replace=well_known.annotation(body, well_known.REPLACE) == "true",
             inherit=live is not None and ownership.is_child(live) and self._may_inherit(live),
             secrets=document.secrets,
         )
         await self._applier.apply([body], claim)
-        if key[:2] == JOB:
+        if key.group_kind == JOB:
             self._record.jobs.note_applied(body, self._cache.get(key))
-        if key[:2] == CRD:
+        if key.group_kind == CRD:
             kind = GroupKind.defined_by(body)
             for version in body["spec"]["versions"]:
                 if version.get("served"):
                     await until_served(self._writer, [kind], f"{kind.group}/{version['name']}")
 
     def _marked(self, document: Document) -> Object:
-        with_sync = {**labels(document.body), marks.SYNC: self._record.key.name}
+        with_sync = {**labels(document.body), well_known.SYNC: self._record.key.name}
         body = finalized(with_metadata(document.body, labels=with_sync))
         if document.content:
-            body = marks.annotated(body, {marks.CONTENT: document.content})
-        return stamped(body, document.ciphertext)  # a digest of the plain text would let it be guessed
+            body = well_known.annotated(body, {well_known.CONTENT: document.content})
+        return with_digest(body, document.ciphertext)  # a digest of the plain text would let it be guessed
 
     def _may_inherit(self, child: Object) -> bool:
         """A spec's child that is now declared by itself keeps its UID."""

@@ -2,39 +2,43 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from gitops_ctl.api.kind import Kind
+from gitops_ctl.apply import crds
 from gitops_ctl.apply.applier import Applier
-from gitops_ctl.apply.guards.guard import Evidence
-from gitops_ctl.apply.outcomes import Failure, Trouble, Waiting
 from gitops_ctl.apply.writer import Writer
-from gitops_ctl.controllers.all_kinds import BUILT_IN_SELECTIONS, CONTROLLERS, OUR_CRDS, declared_selection
-from gitops_ctl.controllers.catalogue import Catalogue
-from gitops_ctl.controllers.context import Context
+from gitops_ctl.config.settings import Settings
+from gitops_ctl.controllers.all_kinds import BUILT_IN_SELECTORS, CONTROLLERS, OUR_CRDS, declared_selector
+from gitops_ctl.controllers.context import ControllerContext
 from gitops_ctl.controllers.hook import CleanupHook
-from gitops_ctl.kube.view import Selection
+from gitops_ctl.controllers.releases.index import ReleaseIndex
+from gitops_ctl.kube.client import Client
+from gitops_ctl.kube.connection import open_cache
+from gitops_ctl.kube.discovery import Discovery
+from gitops_ctl.kube.informer import Selector
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.deletion import WHY_KEPT, is_kept
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import is_terminating
 from gitops_ctl.model.order import Stage
-from gitops_ctl.repo.settings import Settings
-from gitops_ctl.sync import definitions
-from gitops_ctl.sync.agenda import DOCUMENT, Agenda
+from gitops_ctl.prune.guards.guard import Evidence
+from gitops_ctl.runtime.errors import Failure, ReconcileError, Waiting
+from gitops_ctl.runtime.leader_election import Leases
+from gitops_ctl.runtime.workers import Task, Workers
 from gitops_ctl.sync.commit import Commit
 from gitops_ctl.sync.declared import Declared
 from gitops_ctl.sync.documents import Documents
+from gitops_ctl.sync.progress import DOCUMENT, SyncProgress
 from gitops_ctl.sync.pruner import Pruner
-from gitops_ctl.sync.record import Record
 from gitops_ctl.sync.reporter import Reporter
 from gitops_ctl.sync.rules import objections
+from gitops_ctl.sync.store import GitSyncStore
 from gitops_ctl.sync.triggers import Triggers
-from gitops_ctl.sync.work import Task, Work
 
 log = logging.getLogger(__name__)
 
@@ -62,17 +66,17 @@ class Engine:
         self.name = str(settings.name)
         self.cache = writers.documents.cache
         self.listeners: list[Callable[[Change], None]] = []
-        self.work = Work(forever=options.forever)
-        self.record = Record(writers.documents, self.name, settings.cluster, options.source)
+        self.work = Workers(forever=options.forever)
+        self.record = GitSyncStore(writers.documents, self.name, settings.cluster, options.source)
         self._writer = writers.documents
         self._kinds: list[Kind] = []
         self._has_made_room = False
 
-        context = Context(
+        context = ControllerContext(
             cache=self.cache,
             writer=writers.children,
             applier=Applier(writers.children, self._note, self._objection_to_replacing),
-            catalogue=Catalogue(writers.children),
+            releases=ReleaseIndex(writers.children),
             record=self._note,
             sync=self.name,
             adopt=options.adopt,
@@ -87,7 +91,7 @@ class Engine:
         )
         self.pruner = Pruner(self._writer, self.documents, self.record, self._controllers, self._note)
 
-        self._agenda = agenda = Agenda(self.work, self.cache, self.documents, self.record.key)
+        self._agenda = agenda = SyncProgress(self.work, self.cache, self.documents, self.record.key)
         self._triggers: Triggers = Triggers(
             self.cache, self.work, agenda, self.documents, self.pruner, self._controllers
         )
@@ -105,18 +109,18 @@ class Engine:
 
     async def start(self) -> None:
         """Installs our CRDs and fills the cache."""
-        for selection in BUILT_IN_SELECTIONS:
-            self.cache.start_tracking(selection)
+        for selector in BUILT_IN_SELECTORS:
+            self.cache.start_tracking(selector)
         await self.cache.track(OUR_CRDS)
-        foreign = self.documents.foreign_groups = await definitions.foreign_groups(self._writer)
-        self._kinds = definitions.installable(foreign)
+        foreign = self.documents.foreign_groups = await crds.foreign_groups(self._writer)
+        self._kinds = crds.installable(foreign)
         for group in sorted(foreign):
             log.warning("something else provides the API %s here, so its kinds are left alone", group)
         try:
-            await definitions.install(self._writer, self._kinds)
+            await crds.install(self._writer, self._kinds)
         except Failure as failure:
             raise Fatal(str(failure)) from failure
-        await self.cache.track(*BUILT_IN_SELECTIONS, *(Selection(kind.group_kind) for kind in self._kinds))
+        await self.cache.track(*BUILT_IN_SELECTORS, *(Selector(kind.group_kind) for kind in self._kinds))
         self.record.recall()
         # A controller must see what is about to be handed to it. Pruning reports a list that fails.
         await asyncio.gather(*self._track(self.record.kinds), return_exceptions=True)
@@ -151,7 +155,7 @@ class Engine:
 
     def _track(self, kinds: Iterable[GroupKind]) -> list[Awaitable[object]]:
         return [
-            self.cache.start_tracking(declared_selection(kind))
+            self.cache.start_tracking(declared_selector(kind))
             for kind in kinds
             if self._writer.discovery.find(kind) and kind.group not in self.documents.foreign_groups
         ]
@@ -173,12 +177,12 @@ class Engine:
         self._agenda.move_on()
 
     async def _reinstall(self, _: Key) -> None:
-        crds = {kind: self.cache.get(kind.crd_key) for kind in self._kinds}
-        if missing := [kind for kind, crd in crds.items() if crd is None]:
+        found = {kind: self.cache.get(kind.crd_key) for kind in self._kinds}
+        if missing := [kind for kind, crd in found.items() if crd is None]:
             await self._writer.discovery.refresh()
-            await definitions.install(self._writer, missing)
+            await crds.install(self._writer, missing)
             self._triggers.wake_everything()
-        for kind, crd in crds.items():
+        for kind, crd in found.items():
             if crd and is_terminating(crd):
                 raise Waiting(
                     "Terminating", f"the CRD {kind.crd_name} is being deleted, and will be installed again"
@@ -206,7 +210,7 @@ class Engine:
         obj = self.cache.get(task.key)
         return task.key != self.record.key and self._agenda.is_own(task) and not (obj and is_terminating(obj))
 
-    def _on_trouble(self, task: Task, trouble: Trouble | None) -> None:
+    def _on_trouble(self, task: Task, trouble: ReconcileError | None) -> None:
         if isinstance(trouble, Failure):
             self._note(Change(task.key, Action.FAILED, self.cache.get(task.key), detail=str(trouble)))
         self._agenda.report()
@@ -221,3 +225,19 @@ class Engine:
             return WHY_KEPT
         holds = await objections(obj, Evidence(self._writer), self._controllers)
         return holds[0].reason if holds else None
+
+
+@asynccontextmanager
+async def open_engine(
+    client: Client, discovery: Discovery, settings: Settings, leases: Leases, options: Options
+) -> AsyncIterator[Engine]:
+    from gitops_ctl.sync.event_recorder import Events
+
+    async with open_cache(client, discovery) as cache:
+        writers = Writers(*(Writer(client.writing_while(lease.held), discovery, cache) for lease in leases))
+        engine = Engine(settings, writers, options)
+        events = Events(writers.documents.client, engine)
+        try:
+            yield engine
+        finally:
+            await events.flush()

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from gitops_ctl.apply.health import condition, has_finished
-from gitops_ctl.apply.outcomes import Failure, Retry
-from gitops_ctl.apply.plan import stamp
+from gitops_ctl.apply.plan import applied_digest
 from gitops_ctl.model.builtin import JOB
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating
+from gitops_ctl.runtime.errors import Failure, Retry
 
 _FAILED = ":failed"
 
@@ -20,19 +20,19 @@ class Jobs:
         name = str(Key.of(job))
         # The TTL may come from a policy, and be so short that the Job has gone already.
         if "ttlSecondsAfterFinished" in (live or job)["spec"] and not self._has_run(job):
-            self.started[name] = str(stamp(job))
+            self.started[name] = str(applied_digest(job))
         self.notice(None, live)
 
     def notice(self, old: Object | None, new: Object | None) -> None:
         if new and self._has_run(new) and condition(new, "Failed").get("status") == "True":
-            self.started[str(Key.of(new))] = f"{stamp(new)}{_FAILED}"
+            self.started[str(Key.of(new))] = f"{applied_digest(new)}{_FAILED}"
         elif old and new is None and not has_finished(old):
             self.started.pop(str(Key.of(old)), None)  # someone deleted it, not its TTL
 
     def has_expired(self, job: Object, live: Object | None) -> bool:
         """Whether it ran as it is declared now, and its TTL has removed it. Raises if that run failed."""
         is_gone = live is None or (is_terminating(live) and has_finished(live))
-        if is_gone and self.started.get(str(Key.of(job))) == f"{stamp(job)}{_FAILED}":
+        if is_gone and self.started.get(str(Key.of(job))) == f"{applied_digest(job)}{_FAILED}":
             raise Failure(
                 "JobFailed", "it failed, and its TTL removed it; change it to run it again", Retry.NEVER
             )
@@ -45,4 +45,4 @@ class Jobs:
         }
 
     def _has_run(self, job: Object) -> bool:
-        return self.started.get(str(Key.of(job)), "").removesuffix(_FAILED) == stamp(job)
+        return self.started.get(str(Key.of(job)), "").removesuffix(_FAILED) == applied_digest(job)

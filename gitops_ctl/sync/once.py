@@ -5,17 +5,18 @@ import logging
 from collections.abc import Callable
 
 from gitops_ctl.apply.ownership import sync_of
+from gitops_ctl.git.commit_tree import CommitTree
+from gitops_ctl.kube.connection import Address, connect, describe
+from gitops_ctl.kube.informer import Listener
 from gitops_ctl.kube.lease import Lease
-from gitops_ctl.kube.view import Listener
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating
-from gitops_ctl.repo.commit_tree import CommitTree
-from gitops_ctl.sync.access import Address, check_cluster, connect, describe
+from gitops_ctl.runtime.leader_election import DAEMON, ONCE, first_of, open_leases
+from gitops_ctl.status.cluster_check import check_cluster
 from gitops_ctl.sync.commit import Reader, settings_for_sync
-from gitops_ctl.sync.engine import Engine, Options
-from gitops_ctl.sync.leading import DAEMON, ONCE, first_of, open_engine, open_leases
+from gitops_ctl.sync.engine import Engine, Options, open_engine
 from gitops_ctl.sync.summary import Summary, Tally
 from gitops_ctl.sync.waiter import Progress, Waiter
 

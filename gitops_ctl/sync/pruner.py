@@ -3,19 +3,19 @@
 from collections.abc import Callable, Mapping
 
 from gitops_ctl.apply import ownership
-from gitops_ctl.apply.outcomes import Failure
-from gitops_ctl.apply.prune import Pruning
 from gitops_ctl.apply.writer import Writer
-from gitops_ctl.controllers.all_kinds import SEEN_WHOLE, declared_selection
+from gitops_ctl.controllers.all_kinds import SEEN_WHOLE, declared_selector
 from gitops_ctl.controllers.controller import Controller
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.builtin import CONFIG_MAP, SECRET
 from gitops_ctl.model.changes import Change
 from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.prune.pruning import Pruning
+from gitops_ctl.runtime.errors import Failure
 from gitops_ctl.sync.declared import Declared
 from gitops_ctl.sync.documents import Documents
-from gitops_ctl.sync.record import Record
 from gitops_ctl.sync.rules import CommitRules
+from gitops_ctl.sync.store import GitSyncStore
 
 
 class Pruner:
@@ -23,12 +23,12 @@ class Pruner:
         self,
         writer: Writer,
         documents: Documents,
-        record: Record,
+        record: GitSyncStore,
         controllers: Mapping[GroupKind, Controller],
         note: Callable[[Change], None],
     ) -> None:
         self.held: dict[Key, Change] = {}
-        self.passing: set[Key] = set()  # those of `held` that only wait for other deletions
+        self.temporary: set[Key] = set()  # those of `held` that only wait for other deletions
         self.failures: dict[Key, Failure] = {}
         self._writer = writer
         self._cache = writer.cache
@@ -52,13 +52,13 @@ class Pruner:
         await pruning.run()
 
         before, self.held = self.held, {change.key: change for change in pruning.held()}
-        self.passing = {key for key, hold in pruning.holds.items() if hold.passing}
+        self.temporary = {key for key, hold in pruning.holds.items() if hold.temporary}
         self._has_run = True
         # The first failure decides when the next pass runs.
         failures = (pruning.failures | unlisted).items()
         self.failures = dict(sorted(failures, key=lambda item: item[1].retry.value))
         for key, change in self.held.items():
-            if key not in self.passing and (key not in before or before[key].detail != change.detail):
+            if key not in self.temporary and (key not in before or before[key].detail != change.detail):
                 self._note(change)
         if not unlisted:
             await self._drop_unused_kinds(declared)
@@ -75,7 +75,7 @@ class Pruner:
         for kind in sorted(self._record.kinds):
             try:
                 if kind.group not in self._documents.foreign_groups and self._writer.discovery.find(kind):
-                    await self._cache.track(declared_selection(kind))
+                    await self._cache.track(declared_selector(kind))
             except ApiError as error:
                 if kind not in declared.kinds:  # or its documents have said so already
                     failures[kind.key("", "*")] = Failure.of(error)
@@ -93,7 +93,7 @@ class Pruner:
                 if not any(map(self._is_ours, objects)) and self._documents.declared is declared:
                     self._record.kinds.discard(kind)
                     if kind not in (*SEEN_WHOLE, CONFIG_MAP, SECRET):  # which the controllers read too
-                        self._cache.untrack(declared_selection(kind))
+                        self._cache.untrack(declared_selector(kind))
 
     def _is_ours(self, obj: Object) -> bool:
         return ownership.sync_of(obj) == self._record.key.name or self._documents.is_handed_over(obj)

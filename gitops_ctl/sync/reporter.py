@@ -4,23 +4,29 @@ from collections.abc import Callable
 
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply.health import condition, is_observed
-from gitops_ctl.apply.outcomes import Failure, Trouble, Waiting
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key
-from gitops_ctl.sync.agenda import DOCUMENT, Agenda
+from gitops_ctl.runtime.errors import Failure, ReconcileError, Waiting
+from gitops_ctl.runtime.workers import Workers
 from gitops_ctl.sync.commit import Commit
 from gitops_ctl.sync.documents import Documents
+from gitops_ctl.sync.progress import DOCUMENT, SyncProgress
 from gitops_ctl.sync.pruner import Pruner
-from gitops_ctl.sync.record import Record, Report
-from gitops_ctl.sync.work import Work
+from gitops_ctl.sync.store import GitSyncStore, Report
 
 _NO_FAILURES = ("Progressing", "Stalled", "Incomplete", "InUse", "Terminating", "NamespaceTerminating")
 
 
 class Reporter:
     def __init__(
-        self, cache: Cache, work: Work, agenda: Agenda, documents: Documents, pruner: Pruner, record: Record
+        self,
+        cache: Cache,
+        work: Workers,
+        agenda: SyncProgress,
+        documents: Documents,
+        pruner: Pruner,
+        record: GitSyncStore,
     ) -> None:
         self.commit: Commit | None = None
         self.on_report: Callable[[], None] = lambda: None
@@ -41,19 +47,19 @@ class Reporter:
         is_current = self.commit is not None and self.commit.revision == self._record.status.get("revision")
         return is_current and self._record.is_ready() and not self._source_error
 
-    def own_troubles(self) -> dict[Key, Trouble]:
+    def own_troubles(self) -> dict[Key, ReconcileError]:
         """Of this sync's objects and their children. Those of hand-made specs show in their own status."""
-        troubles = self._work.troubles.items()
-        own = {task.key: trouble for task, trouble in troubles if self._agenda.is_own(task)}
+        errors = self._work.errors.items()
+        own = {task.key: trouble for task, trouble in errors if self._agenda.is_own(task)}
         if self._pruner.failures:  # which say more than the pruning task's own
             own.pop(self._record.key, None)
         return {**self.troubles_elsewhere(), **own, **self._pruner.failures}
 
-    def troubles_elsewhere(self) -> dict[Key, Trouble]:
+    def troubles_elsewhere(self) -> dict[Key, ReconcileError]:
         """What another sync's controllers say of our specs."""
-        found: dict[Key, Trouble] = {}
+        found: dict[Key, ReconcileError] = {}
         for key in self._documents.owned if self.children_are_elsewhere else ():
-            if key[:2] in KINDS and self._documents.is_declared(key) and (obj := self._cache.get(key)):
+            if key.group_kind in KINDS and self._documents.is_declared(key) and (obj := self._cache.get(key)):
                 ready = condition(obj, "Ready")
                 if not is_observed(obj):
                     found[key] = Waiting("Unobserved", "the controllers of another sync have yet to see it")
@@ -70,7 +76,7 @@ class Reporter:
         ]
         waiting = [
             Change(task.key, Action.HELD, detail=str(trouble))
-            for task, trouble in sorted(self._work.troubles.items())
+            for task, trouble in sorted(self._work.errors.items())
             if isinstance(trouble, Waiting) and task.reconciler == DOCUMENT
         ]
         return failed, [*self._pruner.held.values(), *waiting]
@@ -81,7 +87,7 @@ class Reporter:
         if not (commit or self._source_error) or agenda.is_applying() or not agenda.is_pruned:
             return
         failed, held = self.problems()
-        if agenda.reporting in self._work.troubles:  # that the last report failed is no fault of the commit
+        if agenda.reporting in self._work.errors:  # that the last report failed is no fault of the commit
             failed = [each for each in failed if each.key != self._record.key]
         await self._record.report(
             Report(

@@ -5,20 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from gitops_ctl.api.kinds import BINDING, KINDS, PROFILE, TARGET
-from gitops_ctl.apply.guards import definitions, namespaces, volumes
-from gitops_ctl.apply.guards.guard import Evidence, Guard, Hold
 from gitops_ctl.controllers.controller import Controller
-from gitops_ctl.controllers.lineage import parents, suspension
+from gitops_ctl.controllers.owners import parents, suspension
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.builtin import DEPLOYMENT, NAMESPACE, SERVICE
 from gitops_ctl.model.deletion import MASS_DELETION, approver, is_kept, is_namespace, mass_deletion
 from gitops_ctl.model.identity import GroupKind, Key, Object
-from gitops_ctl.model.metadata import owners
+from gitops_ctl.model.metadata import owner_references
+from gitops_ctl.prune.guards import crds, namespaces, volumes
+from gitops_ctl.prune.guards.guard import Evidence, Guard, Hold
 from gitops_ctl.sync.declared import Declared, in_scope
 from gitops_ctl.sync.documents import Documents
 
-_GUARDS: tuple[Guard, ...] = (namespaces.guard, definitions.guard, volumes.guard)
+_GUARDS: tuple[Guard, ...] = (namespaces.guard, crds.guard, volumes.guard)
 
 
 async def objections(
@@ -56,9 +56,9 @@ class CommitRules:
         self._unrecognised = {scope: key for key, scope in documents.unrecognised.items()}
         # Renaming one of these moves no site, so a site must survive a mistake in it.
         self._invalid_successors = {
-            key[:3]: key
+            key.collection: key
             for key in declared.snapshot.faulty
-            if key[:2] in (BINDING, PROFILE, TARGET) and not cache.get(key)
+            if key.group_kind in (BINDING, PROFILE, TARGET) and not cache.get(key)
         }
 
     def is_superseded(self) -> bool:
@@ -83,15 +83,15 @@ class CommitRules:
         for scope, other in self._unrecognised.items():
             if in_scope(key, scope):
                 return f"the cluster does not recognise {other}, which may be meant for it"
-        if successor := self._invalid_successors.get(key[:3]):
+        if successor := self._invalid_successors.get(key.collection):
             return f"{successor} may be its successor, and is invalid"
         return None
 
-    def too_much(self, doomed: Sequence[Key], protected: Sequence[Key]) -> dict[Key, Hold]:
+    def too_much(self, candidates: Sequence[Key], protected: Sequence[Key]) -> dict[Key, Hold]:
         still = f"{MASS_DELETION} what was held as too much at once"
         # A protected object goes on saying so, or a broken file in between would clear the hold.
         holds = {key: Hold(still) for key in protected if str(key) in self._was_too_much}
-        counted = [key for key in doomed if self.takes_namespace(key) or not is_namespace(key)]
+        counted = [key for key in candidates if self.takes_namespace(key) or not is_namespace(key)]
         if not counted:
             return holds
         # What is orphaned, suspended or on its way out must not make the rest look like less than everything.
@@ -118,7 +118,7 @@ class CommitRules:
         return parents(obj)
 
     def is_spec(self, key: Key) -> bool:
-        return key[:2] in KINDS
+        return key.group_kind in KINDS
 
     def specs_in(self, namespace: str) -> list[Object]:
         return [obj for key in self._specs.get(namespace, ()) if (obj := self._cache.get(key))]
@@ -132,16 +132,16 @@ class CommitRules:
 
     async def objections(self, obj: Object, evidence: Evidence) -> list[Hold]:
         """Against deleting the object, or any of the children that its finalizer would delete."""
-        casualties = list(self._casualties(obj, evidence))
-        if veto := evidence.veto(casualties):
+        dependents = list(self._dependents(obj, evidence))
+        if veto := evidence.veto(dependents):
             return [veto]
         holds = list(self._serving(obj))
-        for each in (obj, *casualties):
+        for each in (obj, *dependents):
             key = Key.of(each)
-            if key[:2] == NAMESPACE and (inside := self._declared.namespaces.get(key.name)):
+            if key.group_kind == NAMESPACE and (inside := self._declared.namespaces.get(key.name)):
                 return [Hold(f"{inside} would go with it, and it is still declared", approvable=False)]
             # An owned object of a built-in kind is judged through its owner.
-            if each is obj or not owners(each) or self.is_spec(key):
+            if each is obj or not owner_references(each) or self.is_spec(key):
                 holds += await objections(each, evidence, self._controllers)
         return holds
 
@@ -152,23 +152,23 @@ class CommitRules:
             labels = obj["spec"]["template"].get("metadata", {}).get("labels", {})
             for service, selector in self._moving_services.get(key.namespace, {}).items():
                 if selector and selector.items() <= labels.items():
-                    yield Hold(f"{service} still sends traffic to its pods", approvable=False, passing=True)
+                    yield Hold(f"{service} still sends traffic to its pods", approvable=False, temporary=True)
 
     @cached_property
     def _moving_services(self) -> dict[str, dict[Key, dict[str, str]]]:
         """By namespace, the selector of each Service that a Website has yet to take over."""
         found: dict[str, dict[Key, dict[str, str]]] = defaultdict(dict)
         for key, service in self._cache.of(SERVICE).items():
-            if key in self._declared.snapshot.produced and not owners(service):
+            if key in self._declared.snapshot.produced and not owner_references(service):
                 found[key.namespace][key] = service["spec"].get("selector", {})
         return found
 
-    def _casualties(self, obj: Object, evidence: Evidence) -> Iterator[Object]:
+    def _dependents(self, obj: Object, evidence: Evidence) -> Iterator[Object]:
         if controller := self._controllers.get(Key.of(obj).group_kind):
-            for child in controller.casualties(obj, evidence.is_going):
+            for child in controller.dependents(obj, evidence.is_going):
                 if not is_kept(child):
                     yield child
-                    yield from self._casualties(child, evidence)
+                    yield from self._dependents(child, evidence)
 
     def stamp(self, obj: Object) -> str | None:
         key = Key.of(obj)

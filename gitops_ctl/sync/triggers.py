@@ -3,26 +3,26 @@
 from collections.abc import Mapping
 
 from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.apply import crds
 from gitops_ctl.apply.applier import scaled_by
-from gitops_ctl.controllers.controller import Controller, means_something_else
+from gitops_ctl.controllers.controller import Controller, changed_beyond_status
 from gitops_ctl.kube.cache import Cache
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import AUTOSCALER, NAMESPACE, SERVICE
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.order import Stage, stage_of
-from gitops_ctl.sync import definitions
-from gitops_ctl.sync.agenda import DOCUMENT, Agenda
+from gitops_ctl.runtime.workers import Task, Workers
 from gitops_ctl.sync.documents import Documents
+from gitops_ctl.sync.progress import DOCUMENT, SyncProgress
 from gitops_ctl.sync.pruner import Pruner
-from gitops_ctl.sync.work import Task, Work
 
 
 class Triggers:
     def __init__(
         self,
         cache: Cache,
-        work: Work,
-        agenda: Agenda,
+        work: Workers,
+        agenda: SyncProgress,
         documents: Documents,
         pruner: Pruner,
         controllers: Mapping[GroupKind, Controller],
@@ -36,23 +36,27 @@ class Triggers:
         self._controllers = controllers
 
     def notice(self, key: Key, old: Object | None, new: Object | None) -> None:
-        if key[:2] not in KINDS or means_something_else(old, new):
+        if key.group_kind not in KINDS or changed_beyond_status(old, new):
             self._wake_sync(key)
-        if self._pruner.passing and (new is None or key[:2] == SERVICE):  # what such a hold waits for
+        if self._pruner.temporary and (
+            new is None or key.group_kind == SERVICE
+        ):  # what such a hold waits for
             self._agenda.prune()
         if self.controlling:
             self._wake_controllers(key, old, new)
-        elif key[:2] in KINDS and key in self._documents.owned:
+        elif key.group_kind in KINDS and key in self._documents.owned:
             self._agenda.report()  # another sync's controllers may have found fault with it
         if key == self._agenda.reporting.key:
             self._agenda.report()
-        elif key in definitions.KEYS:
+        elif key in crds.KEYS:
             self._work.wake(self._agenda.installing, Stage.DEFINITIONS)
-        elif key[:2] == NAMESPACE and old is None:
+        elif key.group_kind == NAMESPACE and old is None:
             self._work.retry(lambda task: task.key.namespace == key.name)
-        elif key[:2] == AUTOSCALER and old and self._documents.is_declared(scaled := scaled_by(old)[0]):
+        elif (
+            key.group_kind == AUTOSCALER and old and self._documents.is_declared(scaled := scaled_by(old)[0])
+        ):
             self._work.wake(Task(DOCUMENT, scaled), stage_of(scaled))
-        if old and marks.own_suspension(old) != marks.own_suspension(new):
+        if old and well_known.own_suspension(old) != well_known.own_suspension(new):
             self.wake_everything()
 
     def wake_every_spec(self) -> None:
@@ -73,7 +77,7 @@ class Triggers:
         elif key in self._documents.owned:
             self._agenda.apply([key])
             self._agenda.prune()
-        elif key in self._pruner.held or (self._pruner.held and key[:2] in KINDS):
+        elif key in self._pruner.held or (self._pruner.held and key.group_kind in KINDS):
             self._agenda.prune()
 
     def _wake_controllers(self, key: Key, old: Object | None, new: Object | None) -> None:

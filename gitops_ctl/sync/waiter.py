@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 
 from gitops_ctl.apply.health import Health, health
-from gitops_ctl.apply.outcomes import Failure, Waiting
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key
+from gitops_ctl.runtime.errors import Failure, Waiting
 from gitops_ctl.sync.engine import Engine
 from gitops_ctl.sync.summary import Tally
 
@@ -40,14 +40,14 @@ class Waiter:
             await self._engine.work.queue.idle()
 
     def _waiting(self) -> set[Key]:
-        troubles = self._engine.reporter.own_troubles()
+        errors = self._engine.reporter.own_troubles()
         waiting = {
-            key for key, each in troubles.items() if isinstance(each, Waiting) and each.reason != "Suspended"
+            key for key, each in errors.items() if isinstance(each, Waiting) and each.reason != "Suspended"
         }
-        if any(each.reason == "CleanupFailed" for each in troubles.values()):
+        if any(each.reason == "CleanupFailed" for each in errors.values()):
             return set()  # it will not be tried again in this pass, and the rest may be waiting for it
         # A failure that other controllers reported may be from before our write.
-        return waiting | self._engine.pruner.passing | self._engine.reporter.troubles_elsewhere().keys()
+        return waiting | self._engine.pruner.temporary | self._engine.reporter.troubles_elsewhere().keys()
 
     def _awaits_health(self) -> bool:
         if self._wait_seconds is None:
@@ -61,9 +61,9 @@ class Waiter:
         return not all(each.stalled for each in self._unready.values())
 
     def _check(self, keys: list[Key]) -> dict[Key, Health]:
-        troubles = self._engine.reporter.own_troubles()
+        errors = self._engine.reporter.own_troubles()
         objects = {
-            key: self._engine.cache.get(key) for key in keys if not isinstance(troubles.get(key), Failure)
+            key: self._engine.cache.get(key) for key in keys if not isinstance(errors.get(key), Failure)
         }
         states = {key: health(obj) for key, obj in objects.items() if obj}
         return {key: state for key, state in states.items() if not state.ready}

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from gitops_ctl.report.diff.fields import differences
+from gitops_ctl.diff.fields import differences
 from tests.support import plain
 from tests.support.plain import actions, container_of, live_diff, sync, written
 from tests.support.specs import IMAGE, config_map, team, website

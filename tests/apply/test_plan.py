@@ -3,13 +3,13 @@
 import pytest
 
 from gitops_ctl.apply import fields, ownership
-from gitops_ctl.apply.outcomes import Failure, Waiting
-from gitops_ctl.apply.plan import Claim, plan, stamped
+from gitops_ctl.apply.plan import Claim, plan, with_digest
 from gitops_ctl.model.metadata import with_metadata
+from gitops_ctl.runtime.errors import Failure, Waiting
 from tests.support import plain
 
 US = "gitops-ctl/platform"
-WANTED = stamped(plain.deployment("shop", "web", replicas=2))
+WANTED = with_digest(plain.deployment("shop", "web", replicas=2))
 COUNT, PAUSED = fields.at("spec", "replicas"), fields.at("spec", "paused")
 RESTART = fields.at("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
 OWNER = {"apiVersion": "example.com/v1", "kind": "App", "name": "web", "uid": "1", "controller": True}

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from gitops_ctl.repo import starter_action
+from gitops_ctl.install import starter_action
 from tests.support.repo import git
 from tests.support.specs import team
 

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from tests.repo.reading import SITE
+from tests.load.reading import SITE
 from tests.support.specs import config_map, document, team, website
 
 DEPLOYMENT = "rendered/shop/deployment-store.yaml"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.repo.reading import SITE
+from tests.load.reading import SITE
 from tests.support.specs import website
 
 SECRET = (

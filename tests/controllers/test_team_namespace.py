@@ -7,14 +7,14 @@ APPROVED = "gitops-ctl.dev/approved-deletion"
 
 
 def test_a_team_deleted_by_hand_takes_only_an_empty_namespace_and_resumes_when_made_again(repo, cluster):
-    _, used, stamped = names = [cluster.unique("team") for _ in range(3)]
+    _, used, with_digest = names = [cluster.unique("team") for _ in range(3)]
     sync(anchored(repo))
     for name in names:
         cluster.create(team(name))
     sync(repo)
     cluster.create(secret(used))
-    cluster.create(claim(stamped))
-    annotate(cluster, team(stamped), {APPROVED: "the-uid-of-an-earlier-namespace"})
+    cluster.create(claim(with_digest))
+    annotate(cluster, team(with_digest), {APPROVED: "the-uid-of-an-earlier-namespace"})
     children = [("Namespace", used), ("ResourceQuota", used, "team"), ("RoleBinding", used, "team-edit")]
     before = [uid(cluster, *child) for child in children]
     for name in names:

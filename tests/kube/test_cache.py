@@ -7,7 +7,7 @@ import pytest
 from gitops_ctl.kube import client as client_module
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.kube.discovery import Discovery
-from gitops_ctl.kube.view import Selection
+from gitops_ctl.kube.informer import Selector
 from gitops_ctl.model.identity import GroupKind, Key
 from tests.support.specs import document
 from tests.support.waiting import until
@@ -32,7 +32,7 @@ async def cache(client, proxy, namespace, put):
     discovery = Discovery(client)
     await discovery.refresh()
     cache = Cache(client, discovery)
-    await cache.track(Selection(CONFIG_MAP, "test", namespace))
+    await cache.track(Selector(CONFIG_MAP, "test", namespace))
     cache.follow()
     await until(lambda: watches(proxy)[0].status == 200)
     yield cache

@@ -57,7 +57,7 @@ async def test_endless_throttling_ends_in_an_error_that_may_pass(client, proxy):
     proxy.answer(429, headers={"Retry-After": "0"}, times=None)
     with pytest.raises(ApiError) as raised:
         await client.get("/version")
-    assert (raised.value.code, raised.value.passing) == (429, True)
+    assert (raised.value.code, raised.value.retryable) == (429, True)
 
 
 async def test_the_server_is_not_flooded_yet_an_urgent_request_gets_through(client, proxy):
@@ -91,7 +91,7 @@ async def test_a_create_whose_answer_is_lost_is_not_sent_again(client, proxy, na
     proxy.cut(method="POST", forward=True)
     with pytest.raises(ApiError) as raised:
         await client.request("POST", maps, config_map(namespace, "a"))
-    assert raised.value.passing
+    assert raised.value.retryable
     assert len(proxy.writes()) == 1
     assert await client.get(f"{maps}/a")
 
@@ -111,7 +111,7 @@ async def test_an_unreachable_server_is_named(cluster, connect):
         client = await connect(cluster.kubeconfig_for(server=server))
         with pytest.raises(ApiError, match=f"^cannot reach the API server at {server}: ") as raised:
             await client.get("/version")
-    assert raised.value.passing
+    assert raised.value.retryable
 
 
 async def test_a_missing_permission_names_the_rule_to_add(cluster, connect, token_of, namespace):
@@ -120,4 +120,4 @@ async def test_a_missing_permission_names_the_rule_to_add(cluster, connect, toke
         await client.list_all(f"/apis/apps/v1/namespaces/{namespace}/deployments", {})
     rule = '{apiGroups: ["apps"], resources: [deployments], verbs: [list]}'
     assert str(raised.value).endswith(f"add the rule {rule} in namespace {namespace}")
-    assert not raised.value.passing
+    assert not raised.value.retryable

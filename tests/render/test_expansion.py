@@ -4,7 +4,7 @@ import weakref
 
 import pytest
 
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Key
 from gitops_ctl.render.expansion import Expander, child_keys
 from tests.support.specs import (
@@ -122,7 +122,7 @@ def test_an_uninvited_target_makes_nothing_and_cannot_block_the_site_it_aims_at(
     expansion = expand(*guest, team("b"), website("b", "site"))
     assert summary(expansion) == [("t", "spec.namespace", False, None)]
     assert expansion.objects == expand(team("b"), website("b", "site")).objects
-    for host in (team("b", releasesFrom=["a"]), namespace("b", annotations={marks.RELEASES_FROM: "a"})):
+    for host in (team("b", releasesFrom=["a"]), namespace("b", annotations={well_known.RELEASES_FROM: "a"})):
         invited = expand(*guest, host)
         assert (invited.findings, [str(key) for key in invited.sites]) == ([], ["Website/b/site"])
 

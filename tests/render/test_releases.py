@@ -1,6 +1,6 @@
 import pytest
 
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.diagnostics import SpecError
 from gitops_ctl.model.identity import Key
 from gitops_ctl.render import profile, release_binding, target
@@ -12,7 +12,7 @@ RELEASE = specs.release("a", "v1")
 
 @pytest.mark.parametrize(("guests", "welcome"), [("a", True), ("x, a", True), ("aa", False), ("*", False)])
 def test_a_target_needs_an_invitation_by_name(guests, welcome):
-    namespace = specs.namespace("b", annotations={marks.RELEASES_FROM: guests})
+    namespace = specs.namespace("b", annotations={well_known.RELEASES_FROM: guests})
     assert target.invited(specs.target("a", "t", namespace="b"), namespace) is welcome
 
 

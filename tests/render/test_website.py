@@ -2,7 +2,7 @@ import copy
 
 import pytest
 
-from gitops_ctl.model import marks
+from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import CONFIG_MAP, SECRET
 from gitops_ctl.model.diagnostics import SpecError
 from gitops_ctl.model.identity import Key
@@ -38,12 +38,12 @@ def test_a_live_resource_renders_like_the_checked_document_and_is_left_alone():
 
 
 def test_a_selector_is_used_exactly_and_the_pods_carry_it():
-    selector = {"app": "old", marks.MANAGED_BY: "Helm"}
+    selector = {"app": "old", well_known.MANAGED_BY: "Helm"}
     deployment, service = website.children(site(selector=selector), {})
     assert deployment["spec"]["selector"] == {"matchLabels": selector}
     assert service["spec"]["selector"] == selector
     assert selector.items() <= deployment["spec"]["template"]["metadata"]["labels"].items()
-    assert deployment["metadata"]["labels"][marks.MANAGED_BY] == marks.TOOL
+    assert deployment["metadata"]["labels"][well_known.MANAGED_BY] == well_known.TOOL
 
 
 @pytest.mark.parametrize(
@@ -88,8 +88,8 @@ def test_only_a_change_to_what_a_site_reads_rolls_it():
         ("service", {"op": "remove", "path": "/metadata/namespace"}, "metadata.namespace"),
         ("service", add("/metadata/ownerReferences", []), "ownerReferences"),
         ("service", add("/metadata/finalizers", ["a/b"]), "finalizers"),
-        ("service", add("/metadata/labels", {}), marks.MANAGED_BY),
-        ("service", add("/metadata/labels/gitops-ctl.dev~1sync", "a"), marks.SYNC),
+        ("service", add("/metadata/labels", {}), well_known.MANAGED_BY),
+        ("service", add("/metadata/labels/gitops-ctl.dev~1sync", "a"), well_known.SYNC),
         ("service", add("/spec/selector/app", "a"), "selector"),
         ("service", add("/spec/ports/0/port", "http"), "malformed"),
         ("service", add("/status", {}), "unknown field `status`"),

@@ -21,7 +21,7 @@ LIBRARIES = [
     "rich.table",
 ]
 # Not cli/ and report/, which may look at the terminal as they load.
-PACKAGES = ["model", "api", "render", "repo", "kube", "apply", "controllers", "sync"]
+PACKAGES = ["load", "check", "diff", "status", "sync", "daemon"]
 
 
 def preload():

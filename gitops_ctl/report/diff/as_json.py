@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from gitops_ctl.diff.review import Entry, Review
 from gitops_ctl.model.changes import Action
 from gitops_ctl.model.identity import Object
-from gitops_ctl.report.diff.review import Entry, Review
 from gitops_ctl.report.text import inert_json
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from gitops_ctl.report.diff.findings import Topic
+from gitops_ctl.diff.findings import Topic
+from gitops_ctl.diff.review import Entry, Review
 from gitops_ctl.report.diff.lines import field_lines
-from gitops_ctl.report.diff.review import Entry, Review
 from gitops_ctl.report.text import inert
 
 # GitHub takes 65,536 characters. This counts bytes, and leaves the rest for what a workflow adds.

@@ -5,9 +5,9 @@ from itertools import groupby
 
 from click import style
 
-from gitops_ctl.report.diff.findings import Topic
+from gitops_ctl.diff.findings import Topic
+from gitops_ctl.diff.review import Review
 from gitops_ctl.report.diff.lines import field_lines
-from gitops_ctl.report.diff.review import Review
 from gitops_ctl.report.text import inert
 
 _SIGN_COLOURS = {"+": "green", "-": "red", "~": "yellow"}

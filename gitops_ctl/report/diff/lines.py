@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
-from gitops_ctl.repo.yaml_writer import dump
-from gitops_ctl.report.diff.fields import Field
+from gitops_ctl.diff.fields import Field
 from gitops_ctl.report.text import inert
+from gitops_ctl.yamlio.writer import dump
 
 _CONTEXT = 2
 _MOST_MATCHED = 2000  # lines; matching is quadratic at worst, so a longer stretch is shown as replaced

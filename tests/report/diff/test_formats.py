@@ -7,13 +7,13 @@ import re
 from click import unstyle
 from markdown_it import MarkdownIt
 
+from gitops_ctl.diff.findings import phrase
+from gitops_ctl.diff.review import review
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key
 from gitops_ctl.report.diff.as_json import as_json
 from gitops_ctl.report.diff.as_markdown import MOST_BYTES, as_markdown
 from gitops_ctl.report.diff.as_text import as_text
-from gitops_ctl.report.diff.findings import phrase
-from gitops_ctl.report.diff.review import review
 from tests.support.specs import config_map, website
 
 PIECES = [

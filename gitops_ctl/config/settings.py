@@ -1,0 +1,138 @@
+"""The settings in gitops.yaml, and what they come to for one cluster."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from gitops_ctl.config.settings_check import settings_problems, tidy_path
+from gitops_ctl.git.links import Unreadable
+from gitops_ctl.git.tree import Tree
+from gitops_ctl.model.diagnostics import Diagnostic, Fatal, FieldPath, InvalidRepo, Position, Problem
+from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.yamlio.yaml_file import YamlFile
+
+SETTINGS_FILE = "gitops.yaml"
+
+
+class Entry(NamedTuple):
+    """One item of `specs`."""
+
+    path: str
+    namespaces: frozenset[str] | None = None
+    at: FieldPath = ()  # in gitops.yaml
+
+
+class Patch(NamedTuple):
+    target: Mapping[str, str]  # fields of a Key; one that is left out matches anything
+    operations: list[Object]
+    at: FieldPath
+
+    def matches(self, key: Key) -> bool:
+        return all(getattr(key, name) == wanted for name, wanted in self.target.items())
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    name: str | None = None
+    specs: tuple[Entry, ...] = (Entry("specs"),)
+    rendered: str = "rendered"
+    require_rendered: bool = False
+    patches: tuple[Patch, ...] = ()
+    allow: tuple[str, ...] = ()
+    clusters: Mapping[str, "Settings"] = field(default_factory=dict)  # what each one adds
+    cluster: str | None = None
+    context: str | None = None
+    excluded: tuple[str, ...] = ("rendered",)  # never read as specs: generated, or another cluster's
+    source: YamlFile = field(default=YamlFile(SETTINGS_FILE, b""), compare=False, repr=False)
+    document: int = field(default=0, compare=False, repr=False)  # its number in the source
+
+    def for_cluster(self, name: str | None) -> "Settings":
+        if name == self.cluster and (name or not self.clusters):
+            return self
+        if name is None:
+            raise Fatal(
+                f"{SETTINGS_FILE} has clusters: choose one with --cluster ({', '.join(self.clusters)})"
+            )
+        if name not in self.clusters:
+            known = f"it has {', '.join(self.clusters)}" if self.clusters else "it has no `clusters`"
+            raise Fatal(f"{SETTINGS_FILE} has no cluster named {name!r}: {known}")
+        added = self.clusters[name]
+        own = {entry.path for entry in added.specs}
+        others = {entry.path for other in self.clusters.values() for entry in other.specs} - own
+        return replace(
+            self,
+            specs=self.specs + added.specs,
+            rendered=f"{self.rendered}/{name}",
+            patches=self.patches + added.patches,
+            allow=self.allow + added.allow,
+            cluster=name,
+            context=added.context,
+            excluded=(*self.excluded, *sorted(others)),
+        )
+
+    def diagnostic(self, problem: Problem) -> Diagnostic:
+        """The problem, at its place in gitops.yaml."""
+        return self.source.diagnostic(problem, (self.document,))
+
+    def place_of_approval(self, index: int) -> FieldPath:
+        own = len(self.clusters[self.cluster].allow) if self.cluster else 0
+        shared = len(self.allow) - own
+        if index < shared:
+            return "prune", "allow", index
+        return "clusters", str(self.cluster), "prune", "allow", index - shared
+
+
+def read_settings(tree: Tree) -> Settings:
+    """Raises InvalidRepo. A repo with no gitops.yaml has the defaults, and no name."""
+    if SETTINGS_FILE not in tree.files(SETTINGS_FILE):
+        # Going on with the defaults would drop the team boundaries.
+        for misnamed in ("gitops.yml", "gitops.yaml.txt"):
+            if tree.files(misnamed):
+                hint = f"rename it to {SETTINGS_FILE}"
+                raise InvalidRepo([Diagnostic(Position(misnamed), "this file is not read", hint)])
+        return Settings()
+    data = tree.read([SETTINGS_FILE])[SETTINGS_FILE]
+    if isinstance(data, Unreadable):
+        raise InvalidRepo([Diagnostic(Position(SETTINGS_FILE), f"cannot be read: {data.reason}")])
+    source = YamlFile(SETTINGS_FILE, data)
+    documents = [(index, each) for index, each in enumerate(source.documents()) if each is not None]
+    if len(documents) > 1:
+        problem = Problem((), "the settings must be one document", "remove the `---` above this line")
+        raise InvalidRepo([source.diagnostic(problem, (documents[1][0],))])
+    index, written = documents[0] if documents else (0, {})
+    if problems := list(settings_problems(written)):
+        raise InvalidRepo(sorted(source.diagnostic(problem, (index,)) for problem in problems))
+    rendered = tidy_path(written.get("rendered") or "rendered")
+    shared = _additions(written, ())
+    return replace(
+        shared,
+        name=written.get("name"),
+        specs=Settings().specs if written.get("specs") is None else shared.specs,
+        rendered=rendered,
+        require_rendered=bool(written.get("requireRendered")),
+        clusters={
+            name: _additions(cluster or {}, ("clusters", name))
+            for name, cluster in (written.get("clusters") or {}).items()
+        },
+        excluded=(rendered,),
+        source=source,
+        document=index,
+    )
+
+
+def _additions(written: Object, at: FieldPath) -> Settings:
+    entries = [{"path": each} if isinstance(each, str) else each for each in written.get("specs") or ()]
+    return Settings(
+        specs=tuple(
+            Entry(
+                tidy_path(each["path"]), frozenset(each.get("namespaces", ())) or None, (*at, "specs", index)
+            )
+            for index, each in enumerate(entries)
+        ),
+        patches=tuple(
+            Patch(each["target"], each["patch"], (*at, "patches", index))
+            for index, each in enumerate(written.get("patches") or ())
+        ),
+        allow=tuple((written.get("prune") or {}).get("allow") or ()),
+        context=written.get("context"),
+    )

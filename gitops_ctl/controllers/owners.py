@@ -1,0 +1,55 @@
+"""From a child up to the spec that it comes from, and what it inherits on the way."""
+
+from collections.abc import Iterator
+
+from gitops_ctl.api import git_sync
+from gitops_ctl.api.kinds import BINDING, KINDS, TEAM_NAMESPACE
+from gitops_ctl.apply import ownership
+from gitops_ctl.kube.cache import Cache
+from gitops_ctl.model import well_known
+from gitops_ctl.model.builtin import NAMESPACE
+from gitops_ctl.model.identity import Key, Object
+
+_DEPTH = {"TeamNamespace": 0, "Profile": 0, "ReleaseBinding": 1, "Website": 2}
+
+
+def bindings_named_by(site: Object) -> list[Key]:
+    names = [
+        name.partition("/") for name in (well_known.annotation(site, well_known.BINDINGS) or "").split(",")
+    ]
+    return [BINDING.key(namespace, name) for namespace, _, name in names if name]
+
+
+def parents(obj: Object) -> list[Key]:
+    """The specs that this object says it is a child of. They may be gone."""
+    if not ownership.is_child(obj):
+        return []
+    key = Key.of(obj)
+    if reference := ownership.controller_of(obj):
+        kind = KINDS.get(ownership.owner_key(reference, "").group_kind)
+        return [ownership.owner_key(reference, key.namespace if kind.namespaced else "")] if kind else []
+    if key.group_kind == NAMESPACE:
+        return [TEAM_NAMESPACE.key("", key.name)]
+    return bindings_named_by(obj)
+
+
+def with_owners(cache: Cache, obj: Object) -> Iterator[Object]:
+    """The object, its parents, and so on up."""
+    yield obj
+    for key in parents(obj):
+        # Each step goes to another kind, so references that someone bent into a loop end here.
+        if _DEPTH.get(key.kind, 0) < _DEPTH.get(obj["kind"], len(_DEPTH)) and (parent := cache.get(key)):
+            yield from with_owners(cache, parent)
+
+
+def sync_behind(cache: Cache, obj: Object) -> str | None:
+    return next(filter(None, map(ownership.sync_of, with_owners(cache, obj))), None)
+
+
+def suspension(cache: Cache, obj: Object) -> str | None:
+    """The reason, if the object, a spec above it or their sync is suspended."""
+    for each in with_owners(cache, obj):
+        sync = cache.get(git_sync.KIND.group_kind.key("", ownership.sync_of(each) or ""))
+        if reason := well_known.own_suspension(each) or well_known.own_suspension(sync):
+            return reason
+    return None

@@ -1,0 +1,1 @@
+"""The controllers of Releases, Targets, ReleaseBindings and Profiles."""

@@ -1,0 +1,137 @@
+"""A Profile keeps one ReleaseBinding for each Target that it matches."""
+
+from collections.abc import Iterator
+
+from gitops_ctl.api import git_sync, target
+from gitops_ctl.api.kinds import BINDING, PROFILE, RELEASE, TARGET
+from gitops_ctl.api.profile import KIND
+from gitops_ctl.apply.health import health
+from gitops_ctl.controllers.context import ControllerContext
+from gitops_ctl.controllers.controller import Controller, Wake, all_of, changed_beyond_status
+from gitops_ctl.controllers.owners import parents, suspension
+from gitops_ctl.controllers.status import StatusBuilder
+from gitops_ctl.kube.cache import Index
+from gitops_ctl.model import well_known
+from gitops_ctl.model.builtin import CRD
+from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.model.metadata import is_terminating, uid
+from gitops_ctl.model.order import Stage
+from gitops_ctl.render import profile
+from gitops_ctl.render.release_binding import release_key, target_key
+from gitops_ctl.runtime.errors import Failure, Retry, Waiting
+
+_TARGET_CRD = target.KIND.crd_key
+_INPUTS = {PROFILE, TARGET, BINDING, CRD, git_sync.KIND.group_kind}
+
+
+class Profiles(Controller):
+    kind = KIND
+    stage = Stage.PROFILES
+
+    def __init__(self, context: ControllerContext) -> None:
+        super().__init__(context)
+        # The bindings of each Profile that has nothing to change. A new status then costs no pass over them.
+        self._settled: dict[Key, set[Key]] = {}
+        self._by_state = Index(self.cache, BINDING, _state)
+        self.cache.listeners.append(self._notice)
+
+    def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:
+        if key.group_kind in _INPUTS and changed_beyond_status(old, new):
+            self._settled.clear()
+
+    def wakes(self, key: Key, old: Object | None, new: Object | None) -> Iterator[Wake]:
+        yield from super().wakes(key, old, new)
+        if key.group_kind in (TARGET, RELEASE) and changed_beyond_status(old, new):
+            yield from ((each, self.stage) for each in self.releases.profiles_in.keys(key.namespace))
+        elif key.group_kind == BINDING:
+            # After the bindings' own work, so that one pass over the Targets serves many changes.
+            owners = {parent for obj in (old, new) if obj for parent in parents(obj)}
+            yield from ((each, Stage.ROLL_UP) for each in owners if each.group_kind == PROFILE)
+
+    def children_of(self, obj: Object) -> list[Object]:
+        return self.releases.bindings_of[Key.of(obj)]
+
+    async def converge(self, obj: Object, status: StatusBuilder) -> None:
+        key, release = Key.of(obj), release_key(obj)
+        wanted = self._settled.get(key)
+        if wanted is None:
+            wanted = await self._bind(obj, status)
+        await self.releases.protect(release)
+        unready = wanted.difference(self._by_state.keys((key, release, "ready")))
+        ready = len(wanted) - len(unready)
+        status.fields |= {"matchedTargets": len(wanted), "readyTargets": ready}
+        if self.cache.get(release) is None:
+            raise Failure("ReleaseNotFound", f"{release} does not exist", Retry.NEVER)
+        message = f"{ready}/{len(wanted)} targets ready"
+        if not unready:
+            status.set("Ready", True, "TargetsReady", message)
+            return
+        stalled = unready.intersection(self._by_state.keys((key, release, "stalled")))
+        if first := self.cache.get(min(stalled or unready)):
+            message += f"; on {target_key(first).name}: {health(first).message}"
+        status.set("Ready", False, "Stalled" if stalled == unready else "Progressing", message)
+
+    async def _bind(self, obj: Object, status: StatusBuilder) -> set[Key]:
+        key, crd = Key.of(obj), self.cache.get(_TARGET_CRD)
+        mark = {well_known.TARGET_API: uid(crd) if crd else ""}
+        targets = self.releases.targets_in[key.namespace]
+        rendered = (profile.binding(obj, each) for each in targets if profile.matches(obj, each))
+        bindings = [self.wanted(well_known.annotated(each, mark), obj) for each in rendered]
+        wanted, claim = set(map(Key.of, bindings)), self.claim(obj)
+        status.fields["matchedTargets"] = len(wanted)
+        if suspension(self.cache, obj):
+            return wanted
+        if not changed_beyond_status(obj, self.cache.get(key)):
+            self._settled[key] = wanted  # set first, so that whatever changes meanwhile undoes it
+        try:
+            async with self.releases.lock(key):
+                await self.releases.protect(release_key(obj))
+                try:
+                    await all_of(self.apply(obj, [binding], claim) for binding in bindings)
+                finally:
+                    await self._delete_surplus(obj, wanted)
+        except BaseException:
+            self._settled.pop(key, None)
+            raise
+        return wanted
+
+    async def _delete_surplus(self, obj: Object, wanted: set[Key]) -> None:
+        surplus = [
+            binding
+            for binding in self.children_of(obj)
+            if Key.of(binding) not in wanted
+            and not is_terminating(binding)
+            and not suspension(self.cache, binding)
+        ]
+        if any(self.cache.get(target_key(binding)) is None for binding in surplus):
+            # A Target that vanished with its CRD was not deleted by anyone's wish: its binding stays, frozen.
+            crd = await self.writer.fetch(_TARGET_CRD, metadata_only=True)
+            api = uid(crd) if crd and not is_terminating(crd) else None
+            surplus = [
+                binding
+                for binding in surplus
+                if self.cache.get(target_key(binding))
+                or well_known.annotation(binding, well_known.TARGET_API) == api
+            ]
+        await self.delete_children(obj, surplus)
+
+    async def finalize(self, obj: Object, status: StatusBuilder) -> None:
+        key = Key.of(obj)
+        async with self.releases.lock(key):
+            await self.delete_children(
+                obj, (each for each in self.children_of(obj) if not is_terminating(each))
+            )
+        left = self.releases.bindings_of.keys(key) or [
+            Key.of(binding)
+            for binding in await self.writer.fetch_all(BINDING, key.namespace)
+            if key in parents(binding)
+        ]
+        if left:
+            raise Waiting("Terminating", f"waiting for its bindings to go, such as {min(left)}")
+        await self.releases.free(release_key(obj), letting_go=key)
+
+
+def _state(binding: Object) -> list[tuple[Key, Key, str]]:
+    state = health(binding)
+    word = "ready" if state.ready else "stalled" if state.stalled else "progressing"
+    return [(owner, release_key(binding), word) for owner in parents(binding)]

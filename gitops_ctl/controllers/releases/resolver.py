@@ -1,0 +1,187 @@
+"""What each binding wants, and how matters stand for a Website that several may want."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from gitops_ctl.api import git_sync
+from gitops_ctl.api.kinds import BINDING, PROFILE, RELEASE, TARGET, WEBSITE
+from gitops_ctl.apply import ownership
+from gitops_ctl.apply.plan import applied_digest, with_digest
+from gitops_ctl.controllers.controller import changed_beyond_status, finalized
+from gitops_ctl.controllers.owners import parents, suspension
+from gitops_ctl.controllers.releases.index import ReleaseIndex
+from gitops_ctl.controllers.releases.sharing import Verdict, decide
+from gitops_ctl.controllers.releases.target import refusal
+from gitops_ctl.kube.cache import Cache
+from gitops_ctl.model import well_known
+from gitops_ctl.model.builtin import NAMESPACE
+from gitops_ctl.model.diagnostics import SpecError
+from gitops_ctl.model.identity import Key, Object, digest
+from gitops_ctl.model.metadata import finalizers, is_terminating
+from gitops_ctl.render import profile
+from gitops_ctl.render.release_binding import release_key, target_key, website, website_key
+from gitops_ctl.runtime.errors import Failure, Retry
+
+_INPUTS = {WEBSITE, RELEASE, TARGET, BINDING, PROFILE, NAMESPACE, git_sync.KIND.group_kind}
+
+
+class DesiredWebsite(NamedTuple):
+    site: Key
+    body: Object
+    version: str
+    specs: tuple[Object, Object | None]  # of the Release and the Target that it follows from
+
+
+@dataclass
+class Resolution:
+    """Worked out once for all of a Website's bindings, or each of them would look at every other."""
+
+    desires: dict[Key, DesiredWebsite]
+    keepers: dict[Key, Object]  # the bindings that want the Website, or hold it frozen
+    eldest: Key | None  # of the keepers that the Website names
+    verdict: Verdict
+    is_suspended: bool
+    is_enlisted: bool = False  # its keepers are known to have their finalizer
+    _rivals: dict[str, list[Key]] = field(default_factory=dict)
+
+    @cached_property
+    def names(self) -> str:
+        return ",".join(f"{key.namespace}/{key.name}" for key in self.verdict.bindings)
+
+    @cached_property
+    def author(self) -> Key | None:
+        """The oldest binding that gets its wish."""
+        return next(
+            (key for key, desired in self.desires.items() if desired.version == self.verdict.version), None
+        )
+
+    @cached_property
+    def body(self) -> Object:
+        assert self.author
+        desired = self.desires[self.author]
+        named = well_known.annotated(desired.body, {well_known.BINDINGS: self.names})
+        return with_digest(finalized(named), f"{desired.version}-{digest(self.names)[:8]}")
+
+    def rivals(self, version: str) -> list[Key]:
+        """The bindings that keep the Website from moving to this version."""
+        if version not in self._rivals:
+            agreeing = {key for key, desired in self.desires.items() if desired.version == version}
+            self._rivals[version] = [key for key in self.verdict.bindings if key not in agreeing]
+        return self._rivals[version]
+
+
+def version_of(site: Object | None) -> str | None:
+    return (applied_digest(site) or "").partition("-")[0] if site else None
+
+
+class BindingResolver:
+    def __init__(self, cache: Cache, releases: ReleaseIndex) -> None:
+        self._cache = cache
+        self._releases = releases
+        self._resolver: dict[Key, DesiredWebsite] = {}
+        self._resolutions: dict[Key, Resolution] = {}
+        self._strays: dict[str, list[Object]] = {}
+        cache.listeners.append(self._notice)
+
+    def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:
+        if new is None:
+            self._resolver.pop(key, None)
+        had_left = (
+            key.group_kind == BINDING and old and is_terminating(old) and (not new or is_terminating(new))
+        )
+        if key.group_kind in _INPUTS and not had_left and changed_beyond_status(old, new):
+            self._resolutions.clear()
+            self._strays.clear()
+
+    def of(self, binding: Object) -> DesiredWebsite:
+        release, target = self._cache.get(release_key(binding)), self._cache.get(target_key(binding))
+        if release is None or target is None:
+            missing = target_key(binding) if release else release_key(binding)
+            raise Failure(f"{missing.kind}NotFound", f"{missing} does not exist", Retry.NEVER)
+        if why := refusal(self._cache, target):
+            raise Failure("NotInvited", why, Retry.NEVER)
+        key, specs = Key.of(binding), (release["spec"], target.get("spec"))
+        desired = self._resolver.get(key)
+        if desired is None or desired.specs != specs:
+            body = website(release, target)
+            desired = self._resolver[key] = DesiredWebsite(Key.of(body), body, digest(body), specs)
+        return desired
+
+    def if_any(self, binding: Object) -> DesiredWebsite | None:
+        with suppress(Failure, SpecError):
+            return self.of(binding)
+        return None
+
+    def is_active(self, binding: Object) -> bool:
+        """False once it is being deleted, or its Profile is and will take it along."""
+        return not is_terminating(binding) and not any(
+            owner and is_terminating(owner) and "orphan" not in finalizers(owner)
+            for owner in map(self._cache.get, parents(binding))
+        )
+
+    def candidates(self, site: Key) -> Iterator[Key]:
+        """The bindings whose Target could give a Website this name."""
+        for target in self._releases.targets_for(site):
+            yield from self._releases.bindings_of.keys(target)
+
+    def resolution(self, site: Key) -> Resolution:
+        if site not in self._resolutions:
+            self._resolutions[site] = self._resolve(site)
+        return self._resolutions[site]
+
+    def _resolve(self, site: Key) -> Resolution:
+        live = self._cache.get(site)
+        live = live if live and ownership.is_child(live) else None
+        named = set(parents(live) if live else ())
+        bindings = filter(None, map(self._cache.get, named.union(self.candidates(site))))
+        desires, keepers = {}, {}
+        for binding in sorted(filter(self.is_active, bindings), key=_age):
+            key = Key.of(binding)
+            desired = None if suspension(self._cache, binding) else self.if_any(binding)
+            if desired and desired.site == site:
+                desires[key], keepers[key] = desired, binding
+            elif desired is None and key in named:
+                keepers[key] = binding
+        versions = {key: desired.version for key, desired in desires.items()}
+        verdict = decide(versions, keepers.keys() - desires.keys(), named, version_of(live))
+        is_suspended = live is not None and (
+            well_known.own_suspension(live) is not None
+            or any(suspension(self._cache, keepers[key]) for key in keepers.keys() - desires.keys())
+        )
+        eldest = next((key for key in keepers if key in named), None)
+        return Resolution(desires, keepers, eldest, verdict, is_suspended)
+
+    def expected_by(self, site: Key) -> Key | None:
+        """A Profile that wants this Website, and has yet to make its binding for it."""
+        for target in filter(None, map(self._cache.get, self._releases.targets_for(site))):
+            for owner in self._releases.profiles_in[target["metadata"]["namespace"]]:
+                release = self._cache.get(release_key(owner))
+                if (
+                    release
+                    and website_key(release, target) == site
+                    and profile.matches(owner, target)
+                    and not self._cache.get(Key.of(profile.binding(owner, target)))
+                    and not is_terminating(owner)
+                    and not (suspension(self._cache, owner) or refusal(self._cache, target))
+                ):
+                    return Key.of(owner)
+        return None
+
+    def strays(self, namespace: str) -> list[Object]:
+        """The bindings that have no Website, and cannot say which they want."""
+        if namespace not in self._strays:
+            self._strays[namespace] = [
+                binding
+                for binding in self._releases.bindings_in[namespace]
+                if self.is_active(binding)
+                and not self._releases.sites_of.keys(Key.of(binding))
+                and not self.if_any(binding)
+            ]
+        return self._strays[namespace]
+
+
+def _age(binding: Object) -> tuple[str, Key]:
+    return binding["metadata"].get("creationTimestamp", ""), Key.of(binding)

@@ -1,0 +1,1 @@
+"""The long-running sync: polling Git, HTTP endpoints and metrics."""

@@ -1,0 +1,107 @@
+"""Following a ref: polls Git, and keeps its newest commit, read and ready."""
+
+import asyncio
+import logging
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from gitops_ctl.config.settings import Settings
+from gitops_ctl.git.remote import CommitSource, Unreachable
+from gitops_ctl.model.diagnostics import Fatal, InvalidRepo
+from gitops_ctl.sync.commit import Commit, Reader, settings_for_sync
+
+log = logging.getLogger(__name__)
+
+_REREAD_SECONDS = 30  # a commit with unreadable files: the key to decrypt them may have arrived
+_RETRY_SECONDS = 10
+_REWORD_SECONDS = 300
+_NUMBER = re.compile(r"\d+")
+
+
+class GitPoller:
+    def __init__(self, source: CommitSource, cluster: str | None, interval: float) -> None:
+        self.settings: Settings | None = None  # of the first usable commit
+        self.commit: Commit | None = None
+        self.error = ""
+        self.on_news: Callable[[], None] = lambda: None
+        self.on_poll: Callable[[], None] = lambda: None
+        self._source = source
+        self._cluster = cluster
+        self._interval = interval
+        self._reader: Reader | None = None
+        self._read_at = self._error_at = 0.0
+        self._poked = asyncio.Event()
+        self._polling = asyncio.Lock()
+
+    def poke(self) -> None:
+        self._poked.set()
+
+    async def run(self) -> None:
+        while True:
+            await self._pause()
+            await self._poll()
+
+    async def first_settings(self) -> Settings:
+        """Waits out a remote that is down. A wrong ref, or unusable settings, end the daemon at its start."""
+        while self.settings is None:
+            await self._poll()
+            if self.settings is None:
+                await self._pause()
+        return self.settings
+
+    async def catch_up(self) -> None:
+        """Polls now, unless Git is known to be down: it may take a minute to say so again."""
+        if not self.error:
+            # A thread cannot be cancelled, and no second one may read beside it.
+            await asyncio.shield(self._poll())
+
+    async def _pause(self) -> None:
+        """With a webhook the interval may be hours, and a push whose fetch failed is not sent again."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(self._interval, _RETRY_SECONDS) if self.error else self._interval):
+                await self._poked.wait()
+        self._poked.clear()
+
+    async def _poll(self) -> None:
+        async with self._polling:
+            commit, error = self.commit, self.error
+            try:
+                self.commit = await asyncio.to_thread(self._read_latest)
+                self._note_error("")
+            except (Fatal, InvalidRepo, OSError) as failure:
+                if self.settings is None and not isinstance(failure, Unreachable):
+                    raise
+                self._note_error(str(failure))
+            except Exception as fault:  # one of ours with a commit must not end the care for the last one
+                log.debug("internal error", exc_info=True)
+                self._note_error(f"internal error ({type(fault).__name__}); run with -v and report it")
+            if self.commit is not commit or self.error != error:
+                self.on_news()
+            self.on_poll()
+
+    def _note_error(self, error: str) -> None:
+        """Git's messages hold timings and addresses, which must not make each poll a new failure."""
+        is_alike = _NUMBER.sub("", error) == _NUMBER.sub("", self.error)
+        if error != self.error and not (is_alike and time.monotonic() - self._error_at < _REWORD_SECONDS):
+            self.error, self._error_at = error, time.monotonic()
+            log.log(logging.ERROR if error else logging.INFO, "%s", error or "Git answers again")
+
+    def _read_latest(self) -> Commit:
+        tree, last = self._source.latest(), self.commit
+        if last and last.revision == tree.commit:
+            is_partial = last.snapshot is not None and last.snapshot.unreadable
+            if not is_partial or time.monotonic() - self._read_at < _REREAD_SECONDS:
+                return last
+        if self._reader is None:
+            self.settings = settings_for_sync(tree, self._cluster)
+            self._reader = Reader(self.settings)
+        commit, self._read_at = self._reader.read(tree, tree.commit), time.monotonic()
+        if last and (last.revision, last.diagnostics) == (commit.revision, commit.diagnostics):
+            return last
+        log.info("commit %s", commit.revision[:12], extra={"revision": commit.revision})
+        known = set(last.diagnostics if last else ())
+        for each in (each for each in commit.diagnostics if each not in known):
+            log.log(logging.ERROR if each.severity == "error" else logging.WARNING, "%s", each)
+        return commit

@@ -1,0 +1,1 @@
+"""Comparing two states, and picking out what a reviewer must not miss."""

@@ -1,0 +1,101 @@
+"""One cluster's changes, sifted and sorted once for every format."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gitops_ctl.config.settings import SETTINGS_FILE
+from gitops_ctl.diff.dangers import dangers
+from gitops_ctl.diff.fields import Field
+from gitops_ctl.diff.findings import Finding, Phrase, Topic
+from gitops_ctl.diff.visible import visible_fields
+from gitops_ctl.model.changes import Action, Change
+
+_COUNTED_AS = {
+    Action.CREATED: "to create",
+    Action.CONFIGURED: "to change",
+    Action.PRUNED: "to delete",
+    Action.HELD: "held",
+    Action.ORPHANED: "to orphan",
+    Action.FAILED: "would fail",
+}
+
+
+class Entry(NamedTuple):
+    change: Change  # its objects are not masked: show `fields`, never them
+    fields: list[Field]
+
+    @property
+    def verb(self) -> str:
+        return "Create" if self.change.action is Action.CREATED else "Change"
+
+    @property
+    def remarks(self) -> list[str]:
+        change = self.change
+        flags = {
+            "adopted": change.adopted,
+            "replaced": change.replaced,
+            "drift": change.drift,
+            "not server-checked": not change.checked,
+        }
+        return [remark for remark, holds in flags.items() if holds]
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    cluster: str | None
+    entries: list[Entry]
+    findings: list[Finding]
+    notes: Sequence[Phrase]
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.entries or self.findings)
+
+    @property
+    def counts(self) -> Counter[Action]:
+        return Counter(entry.change.action for entry in self.entries)
+
+    @property
+    def summary(self) -> str:
+        counts = self.counts
+        parts = [f"{counts[action]:,} {words}" for action, words in _COUNTED_AS.items() if counts[action]]
+        return ", ".join(parts) or ("no object changes" if self.findings else "no changes")
+
+    @property
+    def written(self) -> list[Entry]:
+        """The entries that have fields to show. The rest are all among the findings."""
+        return [entry for entry in self.entries if entry.change.action in (Action.CREATED, Action.CONFIGURED)]
+
+
+def review(
+    changes: Iterable[Change],
+    *,
+    cluster: str | None = None,
+    approvals: Iterable[str] = (),
+    settings: Iterable[Phrase] = (),
+    notes: Sequence[Phrase] = (),
+) -> Review:
+    """`approvals` are the new `prune.allow` entries, and `settings` the other risky edits of gitops.yaml."""
+    entries: list[Entry] = []
+    findings = [Finding(Topic.APPROVAL, entry) for entry in approvals]
+    findings += [Finding(Topic.SETTINGS, SETTINGS_FILE, words) for words in settings]
+    for change in sorted(changes, key=_reading_order):
+        if change.action is Action.UNCHANGED:
+            continue
+        written = change.action in (Action.CREATED, Action.CONFIGURED)
+        fields = visible_fields(change) if written else []
+        compared = change.action is Action.CONFIGURED and change.before and change.after
+        if compared and not (fields or change.adopted or change.replaced or change.drift):
+            continue
+        entries.append(Entry(change, fields))
+        findings.extend(dangers(change, fields))
+    topics = list(Topic)
+    return Review(cluster, entries, sorted(findings, key=lambda finding: topics.index(finding.topic)), notes)
+
+
+def _reading_order(change: Change) -> tuple[str, ...]:
+    """By namespace and then by name, so that a site's objects stand together."""
+    key = change.key
+    return key.namespace or key.name, key.namespace, key.name, key.kind, key.group

@@ -1,0 +1,1 @@
+"""A repo's files: from a working tree, a commit or a remote."""

@@ -1,0 +1,1 @@
+"""Starting a repo, and installing and removing its daemon."""

@@ -1,0 +1,58 @@
+"""The objects that run one sync's daemon in a cluster. Pure."""
+
+from gitops_ctl.api.team_namespace import POD_SECURITY
+from gitops_ctl.install.daemon_options import DaemonOptions
+from gitops_ctl.install.daemon_pod import pod_spec
+from gitops_ctl.install.permissions import lease_rules, view_rules
+from gitops_ctl.kube import lease
+from gitops_ctl.model import well_known
+from gitops_ctl.model.builtin import RBAC
+from gitops_ctl.model.identity import Object
+
+DAEMON_OF = "gitops-ctl.dev/daemon-of"  # the label by which `uninstall` finds them
+VIEW_ROLE = "gitops-ctl-view"
+
+_V1 = f"{RBAC}/v1"
+
+
+def namespace(name: str) -> Object:
+    return _object("v1", "Namespace", "", name, {POD_SECURITY: "restricted"})
+
+
+def view_role() -> Object:
+    """Shared by all syncs. `edit` and `admin` include `view`."""
+    return _object(
+        _V1, "ClusterRole", "", VIEW_ROLE, {f"{RBAC}/aggregate-to-view": "true"}, rules=view_rules()
+    )
+
+
+def daemon_objects(sync: str, daemon: DaemonOptions, rules: list[Object]) -> list[Object]:
+    name, home = f"gitops-ctl-sync-{sync}", daemon.namespace
+    labels = {"app.kubernetes.io/name": well_known.TOOL, DAEMON_OF: sync}
+    subjects = [{"kind": "ServiceAccount", "name": name, "namespace": home}]
+
+    def role(kind: str, where: str, rules: list[Object]) -> list[Object]:
+        reference = {"apiGroup": RBAC, "kind": kind, "name": name}
+        return [
+            _object(_V1, kind, where, name, labels, rules=rules),
+            _object(_V1, f"{kind}Binding", where, name, labels, roleRef=reference, subjects=subjects),
+        ]
+
+    service = {"selector": labels, "ports": [{"name": "http", "port": 80, "targetPort": "http"}]}
+    deployment = {
+        "replicas": 2,
+        "selector": {"matchLabels": labels},
+        "template": {"metadata": {"labels": labels}, "spec": pod_spec(daemon, name, labels)},
+    }
+    return [
+        _object("v1", "ServiceAccount", home, name, labels),
+        *role("ClusterRole", "", rules),
+        *role("Role", lease.NAMESPACE, lease_rules(sync)),
+        _object("v1", "Service", home, name, labels, spec=service),
+        _object("apps/v1", "Deployment", home, name, labels, spec=deployment),
+    ]
+
+
+def _object(version: str, kind: str, where: str, name: str, labels: dict[str, str], **rest: object) -> Object:
+    metadata = {"name": name, **({"namespace": where} if where else {}), "labels": labels}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, **rest}

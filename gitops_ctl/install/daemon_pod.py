@@ -1,0 +1,125 @@
+"""The daemon's pod: its command line, its credentials, and what `restricted` asks of it. Pure."""
+
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from gitops_ctl.daemon.endpoints import SECRET_VARIABLE
+from gitops_ctl.install.daemon_options import DaemonOptions
+from gitops_ctl.kube import lease
+from gitops_ctl.model.identity import Object
+
+_USER = 65532  # as in the Dockerfile: ssh refuses a user that /etc/passwd lacks
+_PORT = 8080
+_FOLDER = "/etc/gitops-ctl"
+_GIT = f"{_FOLDER}/git"
+# From files at each fetch, so that a rotated password needs no restart.
+_CREDENTIAL_HELPER = (
+    f'!f() {{ test "$1" != get || printf "username=%s\\npassword=%s\\n" '
+    f'"$(cat {_GIT}/username)" "$(cat {_GIT}/password)"; }}; f'
+)
+_SSH_COMMAND = (
+    f"ssh -i {_GIT}/ssh-privatekey -o IdentitiesOnly=yes "
+    f"-o UserKnownHostsFile={_GIT}/known_hosts -o StrictHostKeyChecking=yes"
+)
+
+
+class Mount(NamedTuple):
+    name: str
+    secret: str
+    keys: tuple[str, ...]
+    env: dict[str, str]
+
+
+def mounts(daemon: DaemonOptions) -> list[Mount]:
+    found = []
+    if daemon.git_secret and daemon.uses_ssh:
+        keys = ("ssh-privatekey", "known_hosts")
+        found.append(Mount("git", daemon.git_secret, keys, {"GIT_SSH_COMMAND": _SSH_COMMAND}))
+    elif daemon.git_secret:
+        env = {
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": f"credential.https://{urlsplit(daemon.repo).netloc}.helper",
+            "GIT_CONFIG_VALUE_0": _CREDENTIAL_HELPER,
+        }
+        found.append(Mount("git", daemon.git_secret, ("username", "password"), env))
+    if daemon.age_secret:
+        env = {"SOPS_AGE_KEY_FILE": f"{_FOLDER}/age/age.agekey"}
+        found.append(Mount("age", daemon.age_secret, ("age.agekey",), env))
+    return found
+
+
+def pod_spec(daemon: DaemonOptions, account: str, labels: dict[str, str]) -> Object:
+    volumes = [
+        {
+            "name": each.name,
+            "secret": {
+                "secretName": each.secret,
+                "defaultMode": 0o440,
+                "items": [{"key": key, "path": key} for key in each.keys],
+            },
+        }
+        for each in mounts(daemon)
+    ]
+    spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
+    return {
+        "serviceAccountName": account,
+        "securityContext": {
+            "runAsNonRoot": True,
+            "runAsUser": _USER,
+            "runAsGroup": _USER,
+            "fsGroup": _USER,
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        "topologySpreadConstraints": [{**spread, "labelSelector": {"matchLabels": labels}}],
+        "containers": [_container(daemon)],
+        "volumes": [{"name": "tmp", "emptyDir": {}}, *volumes],
+    }
+
+
+def _container(daemon: DaemonOptions) -> Object:
+    values = {"HOME": "/tmp", lease.NAMESPACE_VARIABLE: lease.NAMESPACE} | {
+        name: value for each in mounts(daemon) for name, value in each.env.items()
+    }
+    env: list[Object] = [{"name": name, "value": _literal(value)} for name, value in values.items()]
+    if daemon.webhook_secret:
+        source = {"secretKeyRef": {"name": daemon.webhook_secret, "key": "token"}}
+        env.append({"name": SECRET_VARIABLE, "valueFrom": source})
+    given = {
+        "repo": daemon.repo,
+        "ref": daemon.ref,
+        "cluster": daemon.cluster,
+        "cleanup-hook": daemon.cleanup_hook,
+    }
+    arguments = [_literal(f"--{name}={value}") for name, value in given.items() if value]
+    return {
+        "name": "sync",
+        "image": daemon.image,
+        "args": ["sync", *arguments, *["--adopt"] * daemon.adopt, f"--listen=:{_PORT}", "--log-format=json"],
+        "env": env,
+        "ports": [{"name": "http", "containerPort": _PORT}],
+        "readinessProbe": {"httpGet": {"path": "/readyz", "port": "http"}, "timeoutSeconds": 5},
+        "livenessProbe": {
+            "httpGet": {"path": "/healthz", "port": "http"},
+            "timeoutSeconds": 5,
+            "failureThreshold": 6,
+        },
+        # No limit: memory grows with the cluster, and a guess would kill the daemon on a large one.
+        "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}},
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+        "volumeMounts": [
+            {"name": "tmp", "mountPath": "/tmp"},
+            *(
+                {"name": each.name, "mountPath": f"{_FOLDER}/{each.name}", "readOnly": True}
+                for each in mounts(daemon)
+            ),
+        ],
+    }
+
+
+def _literal(text: str) -> str:
+    """The kubelet would replace `$(NAME)` with a variable's value, and it reads `$$` as `$`."""
+    return text.replace("$", "$$")

@@ -1,0 +1,1 @@
+"""A repo's files to documents, app by app, and the rendered folder."""

@@ -1,0 +1,99 @@
+"""One recognised object's way to a Document: checked, given its defaults, patched and checked again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.check.manifests import folded, manifest_problems
+from gitops_ctl.config.settings import Patch
+from gitops_ctl.load import sops
+from gitops_ctl.load.server_fields import declared_part
+from gitops_ctl.load.snapshot import Document, Scope
+from gitops_ctl.model import builtin
+from gitops_ctl.model.diagnostics import FieldPath, Position, Problem, SpecError
+from gitops_ctl.model.identity import Key, Object, digest
+from gitops_ctl.model.redaction import secret_values
+from gitops_ctl.render.patches import patched
+from gitops_ctl.yamlio.yaml_file import YamlFile
+
+
+@dataclass(slots=True)
+class Origin:
+    """Where a document is written."""
+
+    source: YamlFile
+    within: FieldPath
+
+    def __call__(self, path: FieldPath) -> Position:
+        return self.source.position(self.within + path)
+
+
+class Invalid(Exception):
+    def __init__(self, problems: list[Problem], *, in_settings: bool = False) -> None:
+        self.problems = problems
+        self.in_settings = in_settings  # the paths lead into gitops.yaml, not into the document
+
+
+def build(
+    key: Key,
+    written: Object,
+    scope: Scope,
+    patches: Sequence[Patch],
+    place: Origin,
+    decrypt: Callable[[], Object] | None,
+) -> Document:
+    """Raises Invalid, or whatever `decrypt` raises. Without it, a SOPS Secret's values are ciphertext."""
+    kind = key.group_kind
+    if ("sops" in written or kind == builtin.SECRET) and (problems := list(sops.problems(written))):
+        raise Invalid(problems)
+    encrypted = sops.is_encrypted(written)
+    if encrypted:
+        written = {field: value for field, value in written.items() if field != "sops"}
+    body = _prepared(key, written, patches, encrypted)
+    if kind not in (builtin.CONFIG_MAP, builtin.SECRET):
+        return Document(key, body, scope, place)
+    content = digest({field: body[field] for field in ("data", "binaryData") if body.get(field)})
+    if not encrypted:
+        return Document(key, body, scope, place, content)
+    if decrypt is None:
+        return Document(key, body, scope, place, content, digest(body))
+    # Only the values are taken from sops, whose own reading of the rest is not kubectl's.
+    revealed = {field: values for field, values in decrypt().items() if field in ("data", "stringData")}
+    plain = _prepared(key, {**written, **revealed}, patches, encrypted=False)
+    return Document(key, plain, scope, place, content, digest(body), tuple(secret_values(plain)))
+
+
+def _prepared(key: Key, written: Object, patches: Sequence[Patch], encrypted: bool) -> Object:
+    body, problems = _checked(key, written, encrypted)
+    if problems:
+        raise Invalid(problems)
+    for patch in patches:
+        at = (*patch.at, "patch")
+        try:
+            result = patched(body, patch.operations, at)
+        except SpecError as error:
+            problem = error.problem._replace(message=f"{key}: {error.problem.message}")
+            raise Invalid([problem], in_settings=True) from None
+        if _identity(result) != _identity(body):
+            problem = Problem(at, f"this patch changes the apiVersion, kind, namespace or name of {key}")
+            raise Invalid([problem], in_settings=True)
+        body, problems = _checked(key, result, encrypted)
+        if problems:
+            lead = f"this patch makes {key} invalid"
+            raise Invalid(
+                [Problem(at, f"{lead}: {each.message}", each.hint) for each in problems], in_settings=True
+            )
+    return folded(body) if key.group_kind == builtin.SECRET else body
+
+
+def _checked(key: Key, written: Object, encrypted: bool) -> tuple[Object, list[Problem]]:
+    body, kind = declared_part(written, key.namespace), key.group_kind
+    if (ours := KINDS.get(kind)) is None:
+        return body, list(manifest_problems(kind, body, encrypted=encrypted))
+    return ours.check(body)
+
+
+def _identity(obj: Object) -> tuple[object, ...]:
+    if not isinstance(metadata := obj.get("metadata"), dict):
+        return ()
+    return obj.get("apiVersion"), obj.get("kind"), metadata.get("namespace"), metadata.get("name")

@@ -1,0 +1,61 @@
+"""Which files are specs, and which `specs` entry each falls under."""
+
+from functools import cache
+from typing import NamedTuple
+
+from gitops_ctl.config.settings import SETTINGS_FILE, Entry, Settings
+from gitops_ctl.git.tree import Tree
+from gitops_ctl.load.snapshot import Scope
+from gitops_ctl.model.diagnostics import Diagnostic, Position, Problem
+
+
+class Listing(NamedTuple):
+    files: dict[str, tuple[str, Scope]]  # each path's version and scope, whatever its type
+    missing: list[Entry]
+
+
+def is_spec(path: str) -> bool:
+    return path.lower().endswith((".yaml", ".yml", ".json"))
+
+
+def list_files(tree: Tree, settings: Settings) -> Listing:
+    """A file falls under the longest path that holds it. Hidden files and folders are passed over."""
+    scopes = {entry.path: entry.namespaces for entry in settings.specs}
+    boundaries = {*scopes, *settings.excluded, SETTINGS_FILE}
+
+    @cache
+    def owner(folder: str) -> str | None:
+        while folder not in boundaries:
+            parent, _, name = folder.rpartition("/")
+            if name.startswith("."):
+                return None
+            folder = parent or "."
+        return folder if folder in scopes else None
+
+    files: dict[str, tuple[str, Scope]] = {}
+    missing = []
+    listed: set[str] = set()  # entries whose files came with an outer entry's
+    for entry in sorted(settings.specs, key=lambda each: (each.path != ".", len(each.path))):
+        if entry.path in listed:
+            continue
+        found = tree.files(entry.path)
+        if not found or (entry.path in found and not is_spec(entry.path)):
+            missing.append(entry)
+            continue
+        for path, version in found.items():
+            folder, _, name = path.rpartition("/")
+            home = owner(path) if path in boundaries or name[0] == "." else owner(folder or ".")
+            if home is not None:
+                files[path] = version, scopes[home]
+                if home != path:
+                    listed.add(home)
+    return Listing(files, missing)
+
+
+def missing_path(entry: Entry, settings: Settings) -> Diagnostic:
+    message = f"found no specs at `{entry.path}`"
+    hint = "check the path; to keep an empty folder in Git, put a .gitkeep in it"
+    if entry.at:
+        return settings.diagnostic(Problem(entry.at, message, hint))
+    hint = "run `gitops-ctl init`, or name the folders under `specs` in gitops.yaml"
+    return Diagnostic(Position(entry.path), "this folder is missing or empty", hint)

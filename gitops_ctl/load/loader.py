@@ -1,0 +1,139 @@
+"""A tree's files to a Snapshot, with work in proportion to what changed since the last one."""
+
+from collections.abc import Mapping
+
+from gitops_ctl.config.settings import SETTINGS_FILE, Settings, read_settings
+from gitops_ctl.git.links import Unreadable
+from gitops_ctl.git.tree import TOO_LARGE, Tree
+from gitops_ctl.load.approvals import without_early_approvals
+from gitops_ctl.load.attribution import children_of, explained, fair_findings, idle_patches, refers_to_broken
+from gitops_ctl.load.listing import is_spec, list_files, missing_path
+from gitops_ctl.load.snapshot import Scope, Snapshot
+from gitops_ctl.load.spec_file import Declaration, DeclareInputs, PatchIndex, SpecFile
+from gitops_ctl.model.diagnostics import Problem
+from gitops_ctl.model.identity import GroupKind, Key
+from gitops_ctl.render.expansion import Expander
+from gitops_ctl.yamlio.yaml_file import YamlFile, forget_texts
+
+_SOPS_AT_ONCE = 4
+
+
+class Loader:
+    def __init__(self, cluster: str | None = None, decrypt: bool = False) -> None:
+        self._cluster, self._decrypt = cluster, decrypt
+        self._settings, self._settings_version = Settings(), ""
+        self._files: dict[str, SpecFile] = {}
+        self._inputs: DeclareInputs | None = None
+        self._expander = Expander()
+
+    def load(self, tree: Tree) -> Snapshot:
+        """Raises InvalidRepo if gitops.yaml is unusable, and Fatal if it does not have the cluster."""
+        try:
+            return self._load(tree)
+        finally:
+            forget_texts()
+
+    def _load(self, tree: Tree) -> Snapshot:
+        version = tree.files(SETTINGS_FILE).get(SETTINGS_FILE, "")
+        if not version or version != self._settings_version:
+            self._settings, self._settings_version = read_settings(tree).for_cluster(self._cluster), version
+        settings = self._settings
+        listing = list_files(tree, settings)
+        self._read(tree, listing.files)
+        self._declare(settings)
+
+        diagnostics = [missing_path(entry, settings) for entry in listing.missing]
+        unreadable = {entry.namespaces for entry in listing.missing}
+        declared: dict[Key, Declaration] = {}
+        faulty: set[Key] = set()
+        for file in self._files.values():
+            diagnostics += file.diagnostics
+            if file.unreadable:
+                unreadable.add(file.scope)
+            for each in file.declarations:
+                if (first := declared.setdefault(each.key, each)) is not each:
+                    message = f"{each.key} is declared twice, first at {first.place(())}"
+                    diagnostics.append(each.diagnostic(Problem((), message, "remove or rename one")))
+                if first is not each or each.document is None:
+                    faulty.add(each.key)
+        documents = {
+            key: each.document for key, each in declared.items() if each.document and key not in faulty
+        }
+        diagnostics += idle_patches(settings, declared, unreadable)
+
+        expansion = self._expander.expand(
+            {key: document.body for key, document in documents.items()},
+            {key: document.content for key, document in documents.items() if document.content},
+        )
+        for finding in fair_findings(expansion, documents):
+            if refers_to_broken(finding, declared, unreadable):
+                continue
+            diagnostics.append(explained(finding, declared))
+            if finding.severity == "error" and finding.blocks_sync:
+                faulty.add(finding.key)
+        objects, sites = expansion.objects, expansion.sites
+        if faulty:
+            documents = {key: document for key, document in documents.items() if key not in faulty}
+            faulty |= children_of(faulty, expansion) - documents.keys()
+            objects = {key: obj for key, obj in objects.items() if key not in faulty}
+            sites = {key: site for key, site in sites.items() if key not in faulty}
+
+        settings, early = without_early_approvals(settings, declared, expansion.produced, faulty)
+        return Snapshot(
+            settings=settings,
+            documents=documents,
+            faulty=faulty,
+            produced=expansion.produced.keys(),
+            objects=objects,
+            sites=sites,
+            unreadable=unreadable,
+            diagnostics=sorted({*diagnostics, *early}),
+        )
+
+    def _read(self, tree: Tree, listed: Mapping[str, tuple[str, Scope]]) -> None:
+        files, changed = {}, []
+        for path, (version, scope) in listed.items():
+            known = self._files.get(path)
+            if known and version and known.version == version and known.scope == scope:
+                files[path] = known
+            else:
+                changed.append(path)
+        for path, data in tree.read(changed).items() if changed else ():
+            version, scope = listed[path]
+            # A path of another type matters only if it may stand for a folder: a submodule, a broken link.
+            if not is_spec(path) and (data == TOO_LARGE or not isinstance(data, Unreadable)):
+                data = b""
+            content = data if isinstance(data, Unreadable) else YamlFile(path, data)
+            known = self._files.get(path)
+            if known and known.scope == scope and known.holds(content):
+                known.version, files[path] = version, known
+            else:
+                files[path] = SpecFile(path, version, content, scope)
+        self._files = {path: files[path] for path in sorted(files)}
+
+    def _declare(self, settings: Settings) -> None:
+        defined: dict[GroupKind, bool] = {}
+        for file in self._files.values():
+            if file.defines:
+                defined.update(file.defines)
+        last, inputs = (
+            self._inputs,
+            DeclareInputs(settings, PatchIndex(settings.patches), defined, self._decrypt),
+        )
+        new_kinds = not last or last.defined != defined
+        new_patches = not last or last.settings is not settings
+        self._inputs = None  # if this is cut short, the next load must not take it as done
+        due = [
+            file
+            for file in self._files.values()
+            if file.pending or (new_kinds and file.custom) or (new_patches and file.repatched(inputs.patches))
+        ]
+        for file in due:
+            if not (self._decrypt and file.encrypted):
+                file.declare(inputs)
+        if self._decrypt and (encrypted := [file for file in due if file.encrypted]):
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(_SOPS_AT_ONCE) as pool:
+                list(pool.map(lambda file: file.declare(inputs), encrypted))
+        self._inputs = inputs

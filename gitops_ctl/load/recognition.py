@@ -1,0 +1,127 @@
+"""Which object a document declares. Where that is in doubt, nothing may be pruned on its account."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gitops_ctl.api.hints import closest
+from gitops_ctl.api.known_kinds import BUILT_IN, NAMESPACED, misspelling
+from gitops_ctl.api.names import DNS_LABEL, LABEL_RULE
+from gitops_ctl.model import builtin
+from gitops_ctl.model.diagnostics import FieldPath, Problem, SpecError
+from gitops_ctl.model.identity import GroupKind, Key
+
+_SUBDOMAIN = re.compile(r"(?=.{1,253}\Z)[a-z0-9]+((-+|\.)[a-z0-9]+)*")
+_PATH_SEGMENT = re.compile(r"(?!\.\.?\Z)[^/%\x00-\x1f\x7f]{1,253}")
+_API_VERSION = re.compile(r"(?:([a-z0-9][-a-z0-9.]{0,252})/)?[a-z][-a-z0-9]{0,62}")
+_KIND = re.compile(r"[A-Za-z][-A-Za-z0-9]{0,62}")
+_FREELY_NAMED = {
+    *("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "PodDisruptionBudget", "Event"),
+    *("APIService", "CertificateSigningRequest", "ClusterTrustBundle", "IPAddress", "LeaseCandidate"),
+}
+SOPS_RULE = "encrypt only the values: set `encrypted_regex: ^(data|stringData)$` in .sops.yaml"
+
+
+def flattened(documents: list[Any], within: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
+    """Each object with its path in the file: no empty documents, and the items in place of a List."""
+    for index, document in enumerate(documents):
+        if type(document) is dict and "items" in document and _is_list(document):
+            yield from flattened(document["items"] or [], (*within, index, "items"))
+        elif document is not None:
+            yield (*within, index), document
+
+
+def _is_list(document: dict[str, Any]) -> bool:
+    kind, group = str(document.get("kind")), str(document.get("apiVersion")).rpartition("/")[0]
+    of_built_ins = kind.endswith("List") and (group, kind.removesuffix("List")) in BUILT_IN
+    return ((group, kind) == ("", "List") or of_built_ins) and isinstance(document["items"], list | None)
+
+
+def definition(document: Any) -> tuple[GroupKind, bool] | None:
+    """The kind that a CRD defines, and whether it is namespaced."""
+    match document:
+        case {
+            "kind": builtin.CRD.kind,
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "spec": {
+                "group": str(group),
+                "names": {"kind": str(kind)},
+                "scope": "Namespaced" | "Cluster" as scope,
+            },
+        }:
+            return GroupKind(group, kind), scope == "Namespaced"
+    return None
+
+
+def identify(document: Any, defined: Mapping[GroupKind, bool], scope: frozenset[str] | None) -> Key:
+    """The document's key, given the kinds that the repo's CRDs define. Raises SpecError."""
+    if type(document) is not dict:
+        raise _unsound((), "this is not a Kubernetes object", "expected `apiVersion`, `kind` and `metadata`")
+    api_version = _text(document, ("apiVersion",), _API_VERSION, "write it like `v1` or `apps/v1`")
+    kind = GroupKind(
+        api_version.rpartition("/")[0], _text(document, ("kind",), _KIND, "write it like `Service`")
+    )
+    namespaced = NAMESPACED.get(kind, defined.get(kind))
+    if namespaced is None and (problem := misspelling(kind, defined)):
+        raise SpecError(problem)
+    if kind.group == "kustomize.config.k8s.io":
+        raise _unsound(
+            ("kind",), "Kustomize files are not built", "commit the output of `kustomize build` instead"
+        )
+    metadata = document.get("metadata")
+    if type(metadata) is not dict:
+        raise _missing(document, ("metadata",), "`metadata.name` is required")
+
+    if kind == builtin.NAMESPACE:
+        rule = DNS_LABEL, f"{LABEL_RULE}, at most 63"
+    elif namespaced is None or (kind.kind in _FREELY_NAMED and kind in BUILT_IN):
+        rule = _PATH_SEGMENT, "use at most 253 characters, and no `/` or `%`"
+    else:
+        rule = _SUBDOMAIN, "use lower-case letters, digits, `-` and `.`, at most 253"
+    name = _text(metadata, ("metadata", "name"), *rule)
+
+    namespace = ""
+    if namespaced is not False and metadata.get("namespace") not in (None, ""):
+        namespace = _text(metadata, ("metadata", "namespace"), DNS_LABEL, f"{LABEL_RULE}, at most 63")
+    elif namespaced is not False and scope and len(scope) == 1:
+        (namespace,) = scope
+    elif namespaced or (namespaced is None and closest("namespace", metadata.keys() - {"name", "namespace"})):
+        hint = "add it, or give this folder one namespace under `specs` in gitops.yaml"
+        raise _missing(metadata, ("metadata", "namespace"), "`metadata.namespace` is required", hint)
+
+    key = Key(kind.group, kind.kind, namespace, name)
+    if scope is not None and namespace not in scope:
+        raise _unsound(
+            ("metadata", "namespace") if namespace else ("kind",),
+            f"{key} is outside this folder's namespaces" + ("" if namespace else ": it is in none"),
+            f"gitops.yaml limits this folder to {', '.join(sorted(scope))}",
+        )
+    return key
+
+
+def _text(parent: dict[str, Any], path: tuple[str, ...], pattern: re.Pattern[str], rule: str) -> str:
+    value = parent.get(path[-1])
+    if type(value) is str and pattern.fullmatch(value):
+        return value
+    field = ".".join(path)
+    if value is None:
+        raise _missing(parent, path, f"`{field}` is required")
+    if not isinstance(value, str):
+        raise _unsound(path, f"`{field}` must be a string", "quote it")
+    if value.startswith("ENC["):
+        raise _unsound(path, f"`{field}` is encrypted", SOPS_RULE)
+    if "{{" in value or "${" in value:
+        raise _unsound(path, f"`{field}` holds an unfilled template placeholder", "fill it in")
+    raise _unsound(path, f"`{field}` is not valid", rule)
+
+
+def _missing(parent: dict[str, Any], path: tuple[str, ...], message: str, hint: str = "") -> SpecError:
+    if "generateName" in parent and path[-1] == "name":
+        return _unsound(path, message, "an object with `generateName` could never be found again")
+    if path[-1] not in parent and (typo := closest(path[-1], parent.keys() - {"name", "namespace"})):
+        return _unsound((*path[:-1], typo), f"unknown field `{typo}`", f"did you mean `{path[-1]}`?")
+    return _unsound(path, message, hint)
+
+
+def _unsound(path: FieldPath, message: str, hint: str) -> SpecError:
+    return SpecError(Problem(path, message, hint))

@@ -1,0 +1,90 @@
+"""Secrets encrypted with SOPS: what can be checked without a key, and decryption in memory."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from gitops_ctl.load.recognition import SOPS_RULE
+from gitops_ctl.model.diagnostics import FieldPath, Problem, SpecError
+from gitops_ctl.model.identity import Object
+from gitops_ctl.model.redaction import is_secret
+from gitops_ctl.yamlio.reader import ParseError, normalised, parse
+from gitops_ctl.yamlio.yaml_file import YamlFile
+
+_TIMEOUT_SECONDS = 30
+CIPHERTEXT = "ENC[AES256_GCM,"
+_VALUES = ("data", "stringData")
+# For the other key types the file names a server, to which sops would hand this process's credentials.
+_KEY_TYPES = ("age", "pgp", "kms", "gcp_kms")
+_FAILURES = {
+    51: ("the file was changed after it was encrypted", "edit it only with `sops edit`"),
+    128: ("no key here can open it", "set SOPS_AGE_KEY_FILE or SOPS_AGE_KEY to the key of a recipient"),
+}
+
+
+def is_encrypted(obj: Object) -> bool:
+    return isinstance(obj.get("sops"), dict)
+
+
+def _values(obj: Object) -> Iterator[tuple[FieldPath, Any]]:
+    for field in _VALUES:
+        if isinstance(values := obj.get(field), dict):
+            yield from (((field, name), value) for name, value in values.items())
+
+
+def plain_text_field(secret: Object) -> FieldPath | None:
+    """The first of the Secret's values that anyone with the repo can read."""
+    return next((path for path, value in _values(secret) if value and CIPHERTEXT not in str(value)), None)
+
+
+def problems(obj: Object) -> Iterator[Problem]:
+    """Why this object, as Git has it, would not decrypt to a Secret that is safe to handle."""
+    if not is_encrypted(obj):
+        if is_secret(obj) and any(str(value).startswith(CIPHERTEXT) for _, value in _values(obj)):
+            yield Problem(
+                (), "this Secret is encrypted but has no `sops` section", "restore the file from Git"
+            )
+        return
+    if not is_secret(obj):
+        yield Problem(("kind",), "only a Secret can be encrypted", "move the secret values to a Secret")
+        return
+    for field, value in obj.items():
+        if field not in (*_VALUES, "sops") and CIPHERTEXT in str(value):
+            yield Problem((field,), f"`{field}` is encrypted", SOPS_RULE)
+    for path, value in _values(obj):
+        if str(value).startswith(CIPHERTEXT) and not str(value).endswith("type:str]"):
+            yield Problem(path, "this value must be a string", "quote it, with `sops edit`")
+    groups = obj["sops"].get("key_groups")
+    for group in (obj["sops"], *(groups if isinstance(groups, list) else ())):
+        for name, keys in group.items() if isinstance(group, dict) else ():
+            listed = name in _KEY_TYPES or (
+                name == "key_groups" and keys is groups and isinstance(keys, list)
+            )
+            if not listed and ("__" in name or (keys and isinstance(keys, list | dict))):
+                yield Problem(
+                    ("sops", name), f"keys of type `{name}` are not supported", "encrypt it with age"
+                )
+
+
+def decrypted(source: YamlFile) -> list[Any]:
+    """The file's documents in plain text. They pass through pipes only. Raises SpecError."""
+    import subprocess
+
+    # JSON is YAML too. The empty --config keeps sops from looking for one around the current directory.
+    command = ["sops", "--config", os.devnull, "decrypt", "--input-type", "yaml", "--output-type", "yaml"]
+    try:
+        done = subprocess.run(
+            command, input=source.data, capture_output=True, timeout=_TIMEOUT_SECONDS, start_new_session=True
+        )
+        if done.returncode == 0:
+            return parse(normalised(done.stdout))
+        # What sops printed is left out: it can quote the file.
+        unknown = f"sops exited with status {done.returncode}", "run `sops decrypt` on it to see why"
+        cause, hint = _FAILURES.get(done.returncode, unknown)
+    except subprocess.TimeoutExpired:
+        cause, hint = f"sops did not finish in {_TIMEOUT_SECONDS} s", "is it waiting for a passphrase?"
+    except OSError:
+        cause, hint = "the `sops` program could not be started", "install sops, and put it on PATH"
+    except ParseError as error:
+        cause, hint = f"its plain text is not usable: {error.message}", error.hint
+    raise SpecError(Problem((), f"cannot decrypt: {cause}", hint))

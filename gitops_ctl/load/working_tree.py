@@ -1,0 +1,61 @@
+"""The working tree as the offline commands see it: every cluster at once, and nothing decrypted."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from gitops_ctl.config.settings import read_settings
+from gitops_ctl.git.tree import WorkingTree
+from gitops_ctl.load.loader import Loader
+from gitops_ctl.load.snapshot import Snapshot
+from gitops_ctl.model.diagnostics import Diagnostic, InvalidRepo
+
+
+class LoadedRepo(NamedTuple):
+    snapshots: list[Snapshot]
+    diagnostics: list[Diagnostic]
+    rendered: str = ""  # the folder that these snapshots fill
+
+    @property
+    def valid(self) -> bool:
+        return all(each.severity != "error" for each in self.diagnostics)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Specs make millions of objects and no cycles; looking for cycles would take a third of the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if enabled:
+            gc.enable()
+
+
+def read_checkout(root: Path, cluster: str | None, *, every_cluster: bool = True) -> LoadedRepo:
+    """Reads one cluster if it is named, or else all. Unusable settings come back as diagnostics."""
+    tree = WorkingTree(root)
+    try:
+        settings = read_settings(tree)
+    except InvalidRepo as error:
+        return LoadedRepo([], error.diagnostics)
+    if cluster is not None or not settings.clusters or not every_cluster:
+        snapshot = Loader(cluster).load(tree)
+        return LoadedRepo([snapshot], snapshot.diagnostics, snapshot.settings.rendered)
+
+    snapshots = [Loader(name).load(tree) for name in settings.clusters]
+    affected: dict[Diagnostic, list[str]] = {}
+    for name, snapshot in zip(settings.clusters, snapshots, strict=True):
+        for diagnostic in snapshot.diagnostics:
+            affected.setdefault(diagnostic, []).append(name)
+    diagnostics = [
+        each
+        if len(names) == len(snapshots)
+        else each._replace(message=f"{each.message} [{', '.join(names)}]")
+        for each, names in affected.items()
+    ]
+    return LoadedRepo(snapshots, sorted(diagnostics), settings.rendered)

@@ -1,0 +1,1 @@
+"""Deleting what has left Git: one policy, and the guards that gather its evidence."""

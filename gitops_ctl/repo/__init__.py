@@ -1,1 +1,0 @@
-"""Settings, Git, documents with their positions, and the rendered folder."""

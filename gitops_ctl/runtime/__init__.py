@@ -1,0 +1,1 @@
+"""The work queue, its workers, the event stream and leader election."""

@@ -1,0 +1,1 @@
+"""The object tree and its health, as seen from outside a sync; suspending and resuming."""

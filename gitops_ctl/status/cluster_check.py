@@ -1,0 +1,40 @@
+"""Making sure that a connection leads to the cluster that the repo means."""
+
+import asyncio
+
+from gitops_ctl.api.git_sync import KIND as GIT_SYNC
+from gitops_ctl.config.settings import Settings
+from gitops_ctl.kube.client import Client
+from gitops_ctl.kube.connection import describe
+from gitops_ctl.kube.discovery import Discovery
+from gitops_ctl.model.diagnostics import Fatal
+from gitops_ctl.model.identity import Object
+
+
+def record_path(settings: Settings) -> str:
+    """Of the sync's GitSync, with no need for discovery."""
+    return f"/apis/{GIT_SYNC.api_version}/{GIT_SYNC.plural}/{settings.name}"
+
+
+async def check_cluster(client: Client, settings: Settings) -> tuple[Discovery, Object]:
+    """Only reads. Returns what the server serves, and the status that this sync last left there."""
+    if settings.context and client.context and client.context != settings.context:
+        raise Fatal(
+            f"the cluster {settings.cluster} is at context {settings.context}, not {client.context}: "
+            f"pass --context {settings.context}"
+        )
+    for name, other in settings.clusters.items():
+        if not settings.context and client.context and other.context == client.context:
+            raise Fatal(
+                f"the context {client.context} is that of the cluster {name}, not {settings.cluster}: "
+                "check --cluster and --context"
+            )
+    discovery = Discovery(client)
+    record, _ = await asyncio.gather(client.get(record_path(settings)), discovery.refresh())
+    status: Object = (record or {}).get("status", {})
+    if status.get("cluster", settings.cluster) != settings.cluster:
+        raise Fatal(
+            f"{describe(client)} is the cluster {status['cluster']} of this sync, not "
+            f"{settings.cluster or 'an unnamed one'}: check --cluster and --context"
+        )
+    return discovery, status

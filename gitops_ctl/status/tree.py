@@ -1,0 +1,154 @@
+"""How syncs and their objects stand, judged from a cache. No I/O."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Set
+
+import msgspec
+
+from gitops_ctl.api.git_sync import KIND as GIT_SYNC
+from gitops_ctl.api.kinds import BINDING, KINDS, PROFILE, RELEASE, WEBSITE
+from gitops_ctl.apply.health import condition, health, is_observed
+from gitops_ctl.apply.ownership import sync_of
+from gitops_ctl.controllers.owners import parents, with_owners
+from gitops_ctl.controllers.releases.holders import holders, names
+from gitops_ctl.kube.cache import Cache
+from gitops_ctl.model import well_known
+from gitops_ctl.model.builtin import NAMESPACE
+from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.model.metadata import is_terminating
+from gitops_ctl.render.expansion import child_keys
+
+_AS_RECORDED = ("source", "cluster", "revision", "counts", "errors", "held")
+
+
+class Node(msgspec.Struct, omit_defaults=True):
+    """An object. It is ready only if its children are."""
+
+    object: str
+    ready: bool
+    message: str = ""
+    suspended: str | None = None
+    sync: str | None = None  # None for a child, and for a spec that was made by hand
+    children: list["Node"] = []
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+class SyncState(msgspec.Struct, rename="camel"):
+    name: str
+    ready: bool
+    reason: str
+    message: str
+    daemon: str | None  # the host that runs it; empty if none does, and None if that cannot be seen
+    source: str = ""
+    cluster: str | None = None
+    revision: str = ""
+    attempted_revision: str = ""
+    suspended: str | None = None
+    counts: dict[str, int] = {}
+    errors: list[str] = []
+    held: list[dict[str, str]] = []
+
+
+class ClusterStatus(msgspec.Struct):
+    ready: bool
+    syncs: list[SyncState]
+    objects: list[Node]
+    notes: list[str]
+
+
+def sync_state(name: str, record: Object | None, daemon: str | None, found: int | None) -> SyncState:
+    """`found` is how many objects the sync has in the cluster, if all could be counted."""
+    if record is None:
+        return SyncState(name, False, "NotSynced", "it has not synced to this cluster yet", daemon)
+    status, verdict = record.get("status", {}), condition(record, "Ready")
+    ready, reason = verdict.get("status") == "True", verdict.get("reason", "Progressing")
+    message = verdict.get("message", "a commit is being applied")
+    suspended = well_known.own_suspension(record)
+    # With no daemon the record is as old as the last pass, so it is held against what is there now.
+    expected = status.get("counts", {}).get("declared", 0) - len(status.get("startedJobs", ()))
+    if suspended:
+        ready, reason, message = False, "Suspended", suspended
+    elif reason == "Suspended":
+        reason, message = "Resumed", "no pass has run since it was resumed"
+    elif ready and found is not None and found < expected:
+        ready, reason, message = False, "Incomplete", f"only {found} of {expected} declared objects exist"
+    known = {field: status[field] for field in _AS_RECORDED if field in status}
+    attempted = status.get("attemptedRevision", "")
+    return SyncState(
+        name, ready, reason, message, daemon, attempted_revision=attempted, suspended=suspended, **known
+    )
+
+
+class ObjectTree:
+    """Specs and plain manifests, each with its descendants."""
+
+    def __init__(self, cache: Cache, kinds: Set[GroupKind]) -> None:
+        """`kinds` are those that the cache could list."""
+        self._cache = cache
+        self._kinds = kinds
+        self._children: dict[Key, list[Key]] = defaultdict(list)
+        self.objects = {
+            key: obj for kind in kinds - {GIT_SYNC.group_kind} for key, obj in cache.of(kind).items()
+        }
+        self.roots: dict[Key, str | None] = {}  # each with its sync
+        for key, obj in self.objects.items():
+            above = [each for each in parents(obj) if each in self.objects]
+            if above and key.group_kind in KINDS:  # references that someone bent into a loop make no family
+                true_ancestors = {Key.of(each) for each in with_owners(cache, obj)} - {key}
+                above = [each for each in above if each in true_ancestors]
+            for parent in above:
+                self._children[parent].append(key)
+            if (sync := sync_of(obj)) or (key.group_kind in KINDS and not above):
+                self.roots[key] = sync
+
+    def unready(self, roots: Iterable[Key]) -> Iterator[Object]:
+        for key in roots:
+            if not health(self.objects[key]).ready:
+                yield self.objects[key]
+            yield from self.unready(self._children.get(key, ()))
+
+    def lags(self, key: Key) -> bool:
+        """Whether a spec, or one below it, is as it is only because no controller has been by."""
+        obj, children = self.objects[key], self._children.get(key, [])
+        if key.group_kind not in KINDS:
+            return False
+        if is_terminating(obj) or not is_observed(obj) or any(map(self.lags, children)):
+            return True
+        below = all(health(self.objects[child]).ready for child in children)
+        if health(obj).ready:
+            return not below or bool(self._missing(key, obj))
+        return below and condition(obj, "Ready").get("reason") == "Progressing"
+
+    def node(self, key: Key, causes: Mapping[Key, str]) -> Node:
+        obj = self.objects[key]
+        state = health(obj)
+        children = [self.node(child, causes) for child in sorted(self._children.get(key, ()), key=str)]
+        message = state.message
+        if state.ready and key.group_kind in KINDS:
+            children += [Node(str(child), False, "missing") for child in self._missing(key, obj)]
+            if failing := next((child for child in children if not child.ready), None):
+                message = f"{failing.object} is not ready"
+        elif cause := causes.get(key) or self._why_it_lingers(key, obj):
+            message = message if cause in message else f"{message}: {cause}"
+        ready = state.ready and all(child.ready for child in children)
+        return Node(str(key), ready, message, well_known.own_suspension(obj), self.roots.get(key), children)
+
+    def _missing(self, key: Key, obj: Object) -> list[Key]:
+        expected = child_keys(key)
+        if key.group_kind == BINDING and (site := obj["status"].get("website")):
+            expected = [WEBSITE.key(*site.split("/", 1))]
+        return [each for each in expected if each not in self.objects and each.group_kind in self._kinds]
+
+    def _why_it_lingers(self, key: Key, obj: Object) -> str:
+        if key.group_kind == RELEASE and is_terminating(obj):
+            profiles, bindings = (list(self._cache.of(kind).values()) for kind in (PROFILE, BINDING))
+            named = names(holders(key, profiles, bindings))
+            return f"in use by {', '.join(named)}" if named and "in use by" not in health(obj).message else ""
+        if key.group_kind == NAMESPACE and is_terminating(obj):
+            conditions = obj.get("status", {}).get("conditions", ())
+            return "; ".join(each.get("message", "") for each in conditions if each["status"] == "True")
+        return ""

@@ -1,0 +1,56 @@
+"""The plan for `diff --live`: a sync of the working tree, with a writer that writes nothing."""
+
+import asyncio
+from dataclasses import replace
+
+from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.apply.dry_run_writer import DryRunWriter
+from gitops_ctl.config.settings import Settings
+from gitops_ctl.git.tree import Tree
+from gitops_ctl.kube.connection import Address, connect, open_cache
+from gitops_ctl.load.loader import Loader
+from gitops_ctl.load.snapshot import Snapshot
+from gitops_ctl.model.changes import Action, Change
+from gitops_ctl.model.diagnostics import InvalidRepo
+from gitops_ctl.runtime.leader_election import first_of
+from gitops_ctl.status.cluster_check import check_cluster
+from gitops_ctl.sync.commit import Commit, Reader, settings_for_sync
+from gitops_ctl.sync.engine import Engine, Options, Writers
+from gitops_ctl.sync.summary import Tally
+
+_OUR_FINALIZERS = frozenset(kind.finalizer for kind in KINDS.values() if kind.finalizer)
+_REVISION = "working tree"
+
+
+async def dry_run(
+    tree: Tree, cluster: str | None, address: Address, adopt: bool
+) -> tuple[Snapshot, list[Change]]:
+    settings = settings_for_sync(tree, cluster)
+    tally = Tally()
+    async with connect(address) as client:
+        loading = asyncio.get_running_loop().run_in_executor(None, _load, tree, settings)
+        discovery, _ = await check_cluster(client, settings)
+        async with open_cache(client, discovery) as cache:
+            writer = DryRunWriter(client, discovery, cache, _OUR_FINALIZERS)
+            engine = Engine(settings, Writers(writer, writer), Options(adopt=adopt))
+            engine.listeners.append(tally.note)
+            await engine.start()
+            engine.take(Commit(_REVISION, snapshot := await loading))
+            engine.control(True)
+            await first_of(engine.work.queue.run(), engine.work.queue.idle())
+            failed, held = engine.reporter.problems()
+    return snapshot, [
+        replace(change, checked=False) if change.key in writer.unchecked else change
+        for change in tally.closed_with([*failed, *held])
+        if change.action is not Action.UNCHANGED
+    ]
+
+
+def _load(tree: Tree, settings: Settings) -> Snapshot:
+    """rendered/ is read only where a stale one would make sync refuse the commit."""
+    if not settings.require_rendered:
+        return Loader(settings.cluster, decrypt=True).load(tree)
+    commit = Reader(settings).read(tree, _REVISION)
+    if commit.snapshot is None:
+        raise InvalidRepo(commit.errors)
+    return commit.snapshot

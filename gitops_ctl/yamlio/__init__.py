@@ -1,0 +1,1 @@
+"""Reading and writing YAML as kubectl does, with positions for errors."""

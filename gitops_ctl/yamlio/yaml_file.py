@@ -1,0 +1,162 @@
+"""A file's text, and the way back from a field to its line. Positions are found only when one is needed."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from yaml import AliasEvent, CollectionEndEvent, DocumentStartEvent, MappingStartEvent, ScalarEvent
+
+from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, InvalidRepo, Position, Problem
+from gitops_ctl.yamlio.reader import LineColumn, ParseError, events, normalised, parse, place_of
+from gitops_ctl.yamlio.scalars import resolve, resolve_key
+
+_LONGEST_LINE = 1000
+_SECRET_KIND = re.compile(rb"(?i)kind\W{1,40}secret\b|stringdata|\bENC\[")
+_DATA_FIELD = re.compile(rb"""(?i)\bdata["']?\s*:""")
+_CONFIG_MAP_KIND = re.compile(rb"kind\W{1,40}ConfigMap\b")
+_ANY_KIND = re.compile(rb"\bkind\W{1,40}\w")
+
+# What a line that does not parse looks like, and its likely cause.
+_CAUSES = (
+    (r"^(<{7}|={7}|>{7})", "a merge conflict is unresolved", "keep one side and remove the markers"),
+    (r"\{\{", "a template placeholder `{{ }}` is unfilled", "fill it in, or quote the value if it is text"),
+    (r"^[ -]*\t", "a tab indents this line, which YAML forbids", "indent with spaces"),
+    (r"(^ *|:)\xa0", "this line has a non-breaking space", "type plain spaces instead"),
+    (r"^\s*(//|/\*)", "JSON has no comments", "remove it, or write the file as YAML with `#` comments"),
+    (r"^```", "this is a Markdown code fence", "remove the ``` lines"),
+)
+# These read as the start of a long value, so the error comes at the next line's colon.
+_FAILS_LATER = re.compile(r"[ -]*[\w./-]+:\xa0|\s*//")
+_FIXES = {
+    "mapping values are not allowed": "check the indentation, and quote a value that holds `: `",
+    "could not find expected ':'": "write `key: value`, with a space after the colon",
+    "did not find expected key": "check the indentation and the quotes",
+    "did not find expected '-'": "check the indentation",
+    "unexpected end of stream": "close the quote",
+    "cannot start any token": "if it is meant as text, put it in quotes",
+    "unknown escape": "double the backslash, or use single quotes",
+    "tab character": "indent with spaces",
+}
+
+
+class _Node(NamedTuple):
+    place: LineColumn
+    fields: (
+        "dict[str | int, tuple[LineColumn, _Node]] | None"  # each key's place and value; None for a scalar
+    )
+
+
+class YamlFile:
+    """Paths into a Source start with the document's number."""
+
+    __slots__ = ("data", "path")
+
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path = path
+        self.data = normalised(data, json=path.lower().endswith(".json"))
+
+    def documents(self) -> list[Any]:
+        """Raises InvalidRepo if the file does not parse."""
+        try:
+            return parse(self.data)
+        except ParseError as error:
+            raise InvalidRepo([self._explain(error)]) from None
+
+    def position(self, path: FieldPath, *, of_key: bool = False) -> Position:
+        """Where the field is, or the nearest of its parents that is written out."""
+        node = _outline(self)
+        place = node.place
+        for step in path:
+            if not node.fields or step not in node.fields:
+                return Position(self.path, *place)
+            place, node = node.fields[step]
+        return Position(self.path, *(node.place if node.fields is None and not of_key else place))
+
+    def diagnostic(
+        self, problem: Problem, within: FieldPath = (0,), severity: Literal["error", "warning"] = "error"
+    ) -> Diagnostic:
+        position = self.position(within + problem.path, of_key=problem.message.startswith("unknown field"))
+        return Diagnostic(position, problem.message, problem.hint, severity, self._shown(position.line))
+
+    def _explain(self, error: ParseError) -> Diagnostic:
+        message = error.message
+        hint = next((fix for sign, fix in _FIXES.items() if sign in message), error.hint)
+        position = Position(self.path, *error.place)
+        if "the limit" in message:  # the file may be huge, and its line says nothing
+            return Diagnostic(position, message)
+        if error.other:
+            message += f", first set at {Position(self.path, *error.other)}"
+        else:
+            if position.line > 1 and _FAILS_LATER.match(_text(self).line(position.line - 1)):
+                position = Position(self.path, position.line - 1)
+            line = _text(self).line(position.line)
+            causes = (cause[1:] for cause in _CAUSES if re.search(cause[0], line))
+            message, hint = next(causes, (message, hint))
+        return Diagnostic(position, message, hint, source=self._shown(position.line))
+
+    def _shown(self, number: int) -> str:
+        text = _text(self)
+        line = text.line(number)
+        return "" if text.secret or len(line) > _LONGEST_LINE else line
+
+
+class _Text(NamedTuple):
+    lines: list[bytes]
+    secret: bool
+
+    def line(self, number: int) -> str:
+        return self.lines[number - 1].decode(errors="replace") if number <= len(self.lines) else ""
+
+
+@lru_cache(maxsize=4)
+def _text(source: YamlFile) -> _Text:
+    # Judged from the bytes, as the file may not parse, and the Secret's kind may be what is misspelt.
+    data = source.data.replace(b"\0", b"")
+    secret = (
+        _SECRET_KIND.search(data) is not None
+        or len(_DATA_FIELD.findall(data)) > len(_CONFIG_MAP_KIND.findall(data))
+        or not (source.path == "gitops.yaml" or _ANY_KIND.search(data))
+    )
+    return _Text(re.split(rb"\r\n|[\r\n]|\xc2\x85|\xe2\x80[\xa8\xa9]", source.data), secret)
+
+
+@lru_cache(maxsize=4)
+def _outline(source: YamlFile) -> _Node:
+    next_event = events(source.data)
+    documents: dict[str | int, tuple[LineColumn, _Node]] = {}
+    while type(next_event()) is DocumentStartEvent:
+        node = _node(next_event(), next_event, {})
+        documents[len(documents)] = node.place, node
+        next_event()
+    return _Node((1, 1), documents)
+
+
+def _node(event: Any, next_event: Callable[[], Any], anchors: dict[str, _Node]) -> _Node:
+    if isinstance(event, AliasEvent):
+        return anchors[str(event.anchor)]
+    fields: dict[str | int, tuple[LineColumn, _Node]] = {}
+    while not isinstance(event, ScalarEvent) and not isinstance(first := next_event(), CollectionEndEvent):
+        node = _node(first, next_event, anchors)
+        if not isinstance(event, MappingStartEvent):
+            fields[len(fields)] = node.place, node
+            continue
+        value = _node(next_event(), next_event, anchors)
+        if not isinstance(first, ScalarEvent):
+            continue
+        key = first.value if first.style or first.tag else resolve_key(first.value)
+        if key == "<<" and value.fields:
+            for merged in [each for _, each in value.fields.values()][::-1] if 0 in value.fields else [value]:
+                fields.update(merged.fields or {})
+        else:
+            fields[key] = node.place, value
+    node = _Node(place_of(event.start_mark), None if isinstance(event, ScalarEvent) else fields)
+    if event.anchor:
+        anchors[event.anchor] = node
+    return node
+
+
+def forget_texts() -> None:
+    """Frees what was kept to read and locate faster, which can be many times the size of the files."""
+    for cached in (_outline, _text, resolve, resolve_key):
+        cached.cache_clear()

@@ -1,0 +1,1 @@
+from tests.install.conftest import install  # noqa: F401
