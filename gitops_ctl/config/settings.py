@@ -14,9 +14,10 @@ from gitops_ctl.yamlio.yaml_file import YamlFile
 SETTINGS_FILE = "gitops.yaml"
 
 
-class Entry(NamedTuple):
-    """One item of `specs`."""
+class App(NamedTuple):
+    """One entry of `specs`: the unit of loading, limits, errors, pruning and status."""
 
+    name: str
     path: str
     namespaces: frozenset[str] | None = None
     at: FieldPath = ()  # in gitops.yaml
@@ -34,7 +35,7 @@ class Patch(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Settings:
     name: str | None = None
-    specs: tuple[Entry, ...] = (Entry("specs"),)
+    specs: tuple[App, ...] = (App("specs", "specs"),)
     rendered: str = "rendered"
     require_rendered: bool = False
     patches: tuple[Patch, ...] = ()
@@ -124,8 +125,11 @@ def _additions(written: Object, at: FieldPath) -> Settings:
     entries = [{"path": each} if isinstance(each, str) else each for each in written.get("specs") or ()]
     return Settings(
         specs=tuple(
-            Entry(
-                tidy_path(each["path"]), frozenset(each.get("namespaces", ())) or None, (*at, "specs", index)
+            App(
+                tidy_path(each["path"]),
+                tidy_path(each["path"]),
+                frozenset(each.get("namespaces", ())) or None,
+                (*at, "specs", index),
             )
             for index, each in enumerate(entries)
         ),

@@ -10,7 +10,9 @@ from gitops_ctl.model.changes import Change
 from gitops_ctl.model.identity import Object
 from gitops_ctl.model.redaction import MASK
 
-_BOOKKEEPING = frozenset((well_known.APPLIED, well_known.CONTENT, well_known.TARGET_API, well_known.SYNC))
+_BOOKKEEPING = frozenset(
+    (well_known.APPLIED, well_known.APP, well_known.CONTENT, well_known.TARGET_API, well_known.SYNC)
+)
 _PUBLIC_MARKS = (well_known.ADOPT, well_known.PRUNE, well_known.REPLACE)
 _UNSHOWN = ("kind", "status")
 

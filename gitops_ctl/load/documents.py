@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.check.manifests import folded, manifest_problems
-from gitops_ctl.config.settings import Patch
+from gitops_ctl.config.settings import App, Patch
 from gitops_ctl.load import sops
 from gitops_ctl.load.server_fields import declared_part
-from gitops_ctl.load.snapshot import Document, Scope
+from gitops_ctl.load.snapshot import Document
 from gitops_ctl.model import builtin
 from gitops_ctl.model.diagnostics import FieldPath, Position, Problem, SpecError
 from gitops_ctl.model.identity import Key, Object, digest
@@ -37,7 +37,7 @@ class Invalid(Exception):
 def build(
     key: Key,
     written: Object,
-    scope: Scope,
+    app: App,
     patches: Sequence[Patch],
     place: Origin,
     decrypt: Callable[[], Object] | None,
@@ -51,16 +51,16 @@ def build(
         written = {field: value for field, value in written.items() if field != "sops"}
     body = _prepared(key, written, patches, encrypted)
     if kind not in (builtin.CONFIG_MAP, builtin.SECRET):
-        return Document(key, body, scope, place)
+        return Document(key, body, app, place)
     content = digest({field: body[field] for field in ("data", "binaryData") if body.get(field)})
     if not encrypted:
-        return Document(key, body, scope, place, content)
+        return Document(key, body, app, place, content)
     if decrypt is None:
-        return Document(key, body, scope, place, content, digest(body))
+        return Document(key, body, app, place, content, digest(body))
     # Only the values are taken from sops, whose own reading of the rest is not kubectl's.
     revealed = {field: values for field, values in decrypt().items() if field in ("data", "stringData")}
     plain = _prepared(key, {**written, **revealed}, patches, encrypted=False)
-    return Document(key, plain, scope, place, content, digest(body), tuple(secret_values(plain)))
+    return Document(key, plain, app, place, content, digest(body), tuple(secret_values(plain)))
 
 
 def _prepared(key: Key, written: Object, patches: Sequence[Patch], encrypted: bool) -> Object:

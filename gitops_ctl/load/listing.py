@@ -3,15 +3,14 @@
 from functools import cache
 from typing import NamedTuple
 
-from gitops_ctl.config.settings import SETTINGS_FILE, Entry, Settings
+from gitops_ctl.config.settings import SETTINGS_FILE, App, Settings
 from gitops_ctl.git.tree import Tree
-from gitops_ctl.load.snapshot import Scope
 from gitops_ctl.model.diagnostics import Diagnostic, Position, Problem
 
 
 class Listing(NamedTuple):
-    files: dict[str, tuple[str, Scope]]  # each path's version and scope, whatever its type
-    missing: list[Entry]
+    files: dict[str, tuple[str, App]]  # each path's version and app, whatever its type
+    missing: list[App]
 
 
 def is_spec(path: str) -> bool:
@@ -20,8 +19,8 @@ def is_spec(path: str) -> bool:
 
 def list_files(tree: Tree, settings: Settings) -> Listing:
     """A file falls under the longest path that holds it. Hidden files and folders are passed over."""
-    scopes = {entry.path: entry.namespaces for entry in settings.specs}
-    boundaries = {*scopes, *settings.excluded, SETTINGS_FILE}
+    apps = {entry.path: entry for entry in settings.specs}
+    boundaries = {*apps, *settings.excluded, SETTINGS_FILE}
 
     @cache
     def owner(folder: str) -> str | None:
@@ -30,9 +29,9 @@ def list_files(tree: Tree, settings: Settings) -> Listing:
             if name.startswith("."):
                 return None
             folder = parent or "."
-        return folder if folder in scopes else None
+        return folder if folder in apps else None
 
-    files: dict[str, tuple[str, Scope]] = {}
+    files: dict[str, tuple[str, App]] = {}
     missing = []
     listed: set[str] = set()  # entries whose files came with an outer entry's
     for entry in sorted(settings.specs, key=lambda each: (each.path != ".", len(each.path))):
@@ -46,13 +45,13 @@ def list_files(tree: Tree, settings: Settings) -> Listing:
             folder, _, name = path.rpartition("/")
             home = owner(path) if path in boundaries or name[0] == "." else owner(folder or ".")
             if home is not None:
-                files[path] = version, scopes[home]
+                files[path] = version, apps[home]
                 if home != path:
                     listed.add(home)
     return Listing(files, missing)
 
 
-def missing_path(entry: Entry, settings: Settings) -> Diagnostic:
+def missing_path(entry: App, settings: Settings) -> Diagnostic:
     message = f"found no specs at `{entry.path}`"
     hint = "check the path; to keep an empty folder in Git, put a .gitkeep in it"
     if entry.at:

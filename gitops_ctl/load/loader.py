@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 
-from gitops_ctl.config.settings import SETTINGS_FILE, Settings, read_settings
+from gitops_ctl.config.settings import SETTINGS_FILE, App, Settings, read_settings
 from gitops_ctl.git.links import Unreadable
 from gitops_ctl.git.tree import TOO_LARGE, Tree
 from gitops_ctl.load.approvals import without_early_approvals
 from gitops_ctl.load.attribution import children_of, explained, fair_findings, idle_patches, refers_to_broken
 from gitops_ctl.load.listing import is_spec, list_files, missing_path
-from gitops_ctl.load.snapshot import Scope, Snapshot
+from gitops_ctl.load.snapshot import LoadedApp, Snapshot
 from gitops_ctl.load.spec_file import Declaration, DeclareInputs, PatchIndex, SpecFile
 from gitops_ctl.model.diagnostics import Problem
-from gitops_ctl.model.identity import GroupKind, Key
+from gitops_ctl.model.identity import GroupKind, Key, digest
 from gitops_ctl.render.expansion import Expander
 from gitops_ctl.yamlio.yaml_file import YamlFile, forget_texts
 
@@ -42,12 +42,14 @@ class Loader:
         self._read(tree, listing.files)
         self._declare(settings)
 
-        diagnostics = [missing_path(entry, settings) for entry in listing.missing]
+        diagnostics = [missing_path(entry, settings)._replace(app=entry.name) for entry in listing.missing]
         unreadable = {entry.namespaces for entry in listing.missing}
         declared: dict[Key, Declaration] = {}
         faulty: set[Key] = set()
+        versions: dict[str, list[str]] = {app.name: [] for app in settings.specs}
         for file in self._files.values():
-            diagnostics += file.diagnostics
+            diagnostics += (each._replace(app=file.app.name) for each in file.diagnostics)
+            versions[file.app.name].append(file.version)
             if file.unreadable:
                 unreadable.add(file.scope)
             for each in file.declarations:
@@ -81,6 +83,8 @@ class Loader:
         settings, early = without_early_approvals(settings, declared, expansion.produced, faulty)
         return Snapshot(
             settings=settings,
+            apps={app.name: LoadedApp(app, digest(versions[app.name])) for app in settings.specs},
+            app_of={key: each.app.name for key, each in declared.items()},
             documents=documents,
             faulty=faulty,
             produced=expansion.produced.keys(),
@@ -90,25 +94,25 @@ class Loader:
             diagnostics=sorted({*diagnostics, *early}),
         )
 
-    def _read(self, tree: Tree, listed: Mapping[str, tuple[str, Scope]]) -> None:
+    def _read(self, tree: Tree, listed: Mapping[str, tuple[str, App]]) -> None:
         files, changed = {}, []
-        for path, (version, scope) in listed.items():
+        for path, (version, app) in listed.items():
             known = self._files.get(path)
-            if known and version and known.version == version and known.scope == scope:
+            if known and version and known.version == version and known.app[:3] == app[:3]:
                 files[path] = known
             else:
                 changed.append(path)
         for path, data in tree.read(changed).items() if changed else ():
-            version, scope = listed[path]
+            version, app = listed[path]
             # A path of another type matters only if it may stand for a folder: a submodule, a broken link.
             if not is_spec(path) and (data == TOO_LARGE or not isinstance(data, Unreadable)):
                 data = b""
             content = data if isinstance(data, Unreadable) else YamlFile(path, data)
             known = self._files.get(path)
-            if known and known.scope == scope and known.holds(content):
+            if known and known.app[:3] == app[:3] and known.holds(content):
                 known.version, files[path] = version, known
             else:
-                files[path] = SpecFile(path, version, content, scope)
+                files[path] = SpecFile(path, version, content, app)
         self._files = {path: files[path] for path in sorted(files)}
 
     def _declare(self, settings: Settings) -> None:

@@ -16,6 +16,7 @@ _WRITTEN = {
     "annotations": {
         *(
             well_known.APPLIED,
+            well_known.APP,
             well_known.CONTENT,
             well_known.CONFIG_DIGEST,
             well_known.BINDINGS,

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from gitops_ctl.api.known_kinds import NAMESPACED
-from gitops_ctl.config.settings import Patch, Settings
+from gitops_ctl.config.settings import App, Patch, Settings
 from gitops_ctl.git.links import Unreadable
 from gitops_ctl.load import sops
 from gitops_ctl.load.documents import Invalid, Origin, build
 from gitops_ctl.load.recognition import definition, flattened, identify
-from gitops_ctl.load.snapshot import Document, Scope
+from gitops_ctl.load.snapshot import Document
 from gitops_ctl.model import builtin, well_known
 from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, InvalidRepo, Position, Problem, SpecError
 from gitops_ctl.model.identity import GroupKind, Key, Object, digest
@@ -48,19 +48,20 @@ class DeclareInputs:
 @dataclass(slots=True)
 class Declaration:
     key: Key
+    app: App
     place: Origin
     patches: tuple[Patch, ...]
     document: Document | None  # None if it is invalid
 
     def diagnostic(self, problem: Problem) -> Diagnostic:
-        return self.place.source.diagnostic(problem, self.place.within)
+        return self.place.source.diagnostic(problem, self.place.within)._replace(app=self.app.name)
 
 
 class SpecFile:
     """Made in two steps, as a document's key can depend on a CRD in any other file."""
 
-    def __init__(self, path: str, version: str, content: YamlFile | Unreadable, scope: Scope) -> None:
-        self.version, self.scope = version, scope
+    def __init__(self, path: str, version: str, content: YamlFile | Unreadable, app: App) -> None:
+        self.version, self.app, self.scope = version, app, app.namespaces
         self.source = content if isinstance(content, YamlFile) else None
         self.declarations: list[Declaration] = []
         self.diagnostics: tuple[Diagnostic, ...] = ()
@@ -77,7 +78,7 @@ class SpecFile:
                 self.diagnostics = tuple(error.diagnostics)
         self.unreadable = self._parsed is None
         # A team's CRD is refused, so it must not change how others' documents are read.
-        objects = self._parsed if self._parsed and scope is None else ()
+        objects = self._parsed if self._parsed and self.scope is None else ()
         self.defines = tuple(found for _, obj in objects if (found := definition(obj)))
 
     def declare(self, inputs: DeclareInputs) -> None:
@@ -101,7 +102,7 @@ class SpecFile:
             document = self._document(key, written, patches, place, inputs, found)
             if document and (old := before.get(within)) and _same(old, document):
                 document = old
-            self.declarations.append(Declaration(key, place, patches, document))
+            self.declarations.append(Declaration(key, self.app, place, patches, document))
         self.diagnostics, self._plain = tuple(dict.fromkeys(found)), None
 
     @property
@@ -138,7 +139,7 @@ class SpecFile:
             found.append(source.diagnostic(problem, within, "warning"))
         decrypt = partial(self._decrypted, place) if inputs.decrypt else None
         try:
-            return build(key, written, self.scope, patches, place, decrypt)
+            return build(key, written, self.app, patches, place, decrypt)
         except Invalid as error:
             self.provisional |= error.in_settings  # its line in gitops.yaml can move
             locate = (

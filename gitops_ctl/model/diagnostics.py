@@ -43,6 +43,7 @@ class Diagnostic(NamedTuple):
     # False for an error across specs that a cluster shows as a condition, such as a dangling reference:
     # `validate` fails on it, while `sync` applies the spec.
     blocks_sync: bool = True
+    app: str = ""  # the name of the app that has the fault; empty if the whole repo has it
 
     def __str__(self) -> str:
         return f"{self.position}: {self.message}" + (f" ({self.hint})" if self.hint else "")

@@ -15,6 +15,7 @@ RELEASES_FROM = "gitops-ctl.dev/releases-from"  # on a Namespace: comma-separate
 
 # Annotations that the tool writes
 APPLIED = "gitops-ctl.dev/applied"  # digest of what was last applied
+APP = "gitops-ctl.dev/app"  # on a declared object: the name of its app
 CONTENT = "gitops-ctl.dev/content"  # on a ConfigMap or Secret: digest of its data as Git has it
 CONFIG_DIGEST = "gitops-ctl.dev/config-digest"  # on a pod template: digest of the CONTENT it reads
 BINDINGS = "gitops-ctl.dev/bindings"  # on a Website: comma-separated namespace/name of its bindings

@@ -67,7 +67,7 @@ def _prefix(root: Path, start: Path) -> str:
 
 
 def _as_text(diagnostic: Diagnostic, prefix: str) -> str:
-    position, message, hint, severity, source, _ = diagnostic
+    position, message, hint, severity, source, *_ = diagnostic
     colour = _COLOURS[severity]
     place = click.style(f"{inert(prefix + str(position))}:", bold=True)
     lines = [f"{place} {click.style(f'{severity}:', fg=colour, bold=True)} {inert(message)}"]
