@@ -1,1 +1,1 @@
-"""The whole story, told on a temporary sandbox."""
+"""`gitops-ctl demo`: a checked tour of the product on a temporary sandbox."""

@@ -9,18 +9,18 @@ from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import RBAC
 from gitops_ctl.model.identity import Object
 
-DAEMON_OF = "gitops-ctl.dev/daemon-of"  # the label by which `uninstall` finds them
+DAEMON_OF = "gitops-ctl.dev/daemon-of"  # `uninstall` finds a daemon's objects by this label
 VIEW_ROLE = "gitops-ctl-view"
 
 _V1 = f"{RBAC}/v1"
 
 
-def namespace(name: str) -> Object:
+def daemon_namespace(name: str) -> Object:
     return _object("v1", "Namespace", "", name, {POD_SECURITY: "restricted"})
 
 
 def view_role() -> Object:
-    """Shared by all syncs. `edit` and `admin` include `view`."""
+    """Lets the built-in `view`, `edit` and `admin` roles read our kinds. All syncs share this role."""
     return _object(
         _V1, "ClusterRole", "", VIEW_ROLE, {f"{RBAC}/aggregate-to-view": "true"}, rules=view_rules()
     )
@@ -31,11 +31,11 @@ def daemon_objects(sync: str, daemon: DaemonOptions, rules: list[Object]) -> lis
     labels = {"app.kubernetes.io/name": well_known.TOOL, DAEMON_OF: sync}
     subjects = [{"kind": "ServiceAccount", "name": name, "namespace": home}]
 
-    def role(kind: str, where: str, rules: list[Object]) -> list[Object]:
+    def role(kind: str, namespace: str, rules: list[Object]) -> list[Object]:
         reference = {"apiGroup": RBAC, "kind": kind, "name": name}
         return [
-            _object(_V1, kind, where, name, labels, rules=rules),
-            _object(_V1, f"{kind}Binding", where, name, labels, roleRef=reference, subjects=subjects),
+            _object(_V1, kind, namespace, name, labels, rules=rules),
+            _object(_V1, f"{kind}Binding", namespace, name, labels, roleRef=reference, subjects=subjects),
         ]
 
     service = {"selector": labels, "ports": [{"name": "http", "port": 80, "targetPort": "http"}]}
@@ -53,6 +53,8 @@ def daemon_objects(sync: str, daemon: DaemonOptions, rules: list[Object]) -> lis
     ]
 
 
-def _object(version: str, kind: str, where: str, name: str, labels: dict[str, str], **rest: object) -> Object:
-    metadata = {"name": name, **({"namespace": where} if where else {}), "labels": labels}
+def _object(
+    version: str, kind: str, namespace: str, name: str, labels: dict[str, str], **rest: object
+) -> Object:
+    metadata = {"name": name, **({"namespace": namespace} if namespace else {}), "labels": labels}
     return {"apiVersion": version, "kind": kind, "metadata": metadata, **rest}

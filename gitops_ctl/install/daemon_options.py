@@ -1,4 +1,4 @@
-"""What `install` is told about the daemon, checked before any of it lands in a manifest."""
+"""The options of `install`, checked before they are written into a manifest."""
 
 import re
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class DaemonOptions:
             ("age", self.age_secret),
             ("webhook", self.webhook_secret),
         ):
-            # Never quoted back: it may be the secret itself, given in place of its name.
+            # The error leaves the value out: the user may have passed the secret in place of its name.
             if name is not None and checked(name, ObjectName)[1]:
                 raise Fatal(f"--{use}-secret must be the name of a Secret")
         self._check_repo()

@@ -1,4 +1,4 @@
-"""The daemon's pod: its command line, its credentials, and what `restricted` asks of it. Pure."""
+"""The daemon's pod: its command line, its credentials, and a `restricted` security context. Pure."""
 
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -12,7 +12,7 @@ _USER = 65532  # as in the Dockerfile: ssh refuses a user that /etc/passwd lacks
 _PORT = 8080
 _FOLDER = "/etc/gitops-ctl"
 _GIT = f"{_FOLDER}/git"
-# From files at each fetch, so that a rotated password needs no restart.
+# Git reads the login from files at each fetch, so that a rotated password needs no restart.
 _CREDENTIAL_HELPER = (
     f'!f() {{ test "$1" != get || printf "username=%s\\npassword=%s\\n" '
     f'"$(cat {_GIT}/username)" "$(cat {_GIT}/password)"; }}; f'
@@ -23,28 +23,28 @@ _SSH_COMMAND = (
 )
 
 
-class Mount(NamedTuple):
+class SecretMount(NamedTuple):
     name: str
     secret: str
     keys: tuple[str, ...]
     env: dict[str, str]
 
 
-def mounts(daemon: DaemonOptions) -> list[Mount]:
+def secret_mounts(daemon: DaemonOptions) -> list[SecretMount]:
     found = []
     if daemon.git_secret and daemon.uses_ssh:
         keys = ("ssh-privatekey", "known_hosts")
-        found.append(Mount("git", daemon.git_secret, keys, {"GIT_SSH_COMMAND": _SSH_COMMAND}))
+        found.append(SecretMount("git", daemon.git_secret, keys, {"GIT_SSH_COMMAND": _SSH_COMMAND}))
     elif daemon.git_secret:
         env = {
             "GIT_CONFIG_COUNT": "1",
             "GIT_CONFIG_KEY_0": f"credential.https://{urlsplit(daemon.repo).netloc}.helper",
             "GIT_CONFIG_VALUE_0": _CREDENTIAL_HELPER,
         }
-        found.append(Mount("git", daemon.git_secret, ("username", "password"), env))
+        found.append(SecretMount("git", daemon.git_secret, ("username", "password"), env))
     if daemon.age_secret:
         env = {"SOPS_AGE_KEY_FILE": f"{_FOLDER}/age/age.agekey"}
-        found.append(Mount("age", daemon.age_secret, ("age.agekey",), env))
+        found.append(SecretMount("age", daemon.age_secret, ("age.agekey",), env))
     return found
 
 
@@ -58,7 +58,7 @@ def pod_spec(daemon: DaemonOptions, account: str, labels: dict[str, str]) -> Obj
                 "items": [{"key": key, "path": key} for key in each.keys],
             },
         }
-        for each in mounts(daemon)
+        for each in secret_mounts(daemon)
     ]
     spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
     return {
@@ -78,7 +78,7 @@ def pod_spec(daemon: DaemonOptions, account: str, labels: dict[str, str]) -> Obj
 
 def _container(daemon: DaemonOptions) -> Object:
     values = {"HOME": "/tmp", lease.NAMESPACE_VARIABLE: lease.NAMESPACE} | {
-        name: value for each in mounts(daemon) for name, value in each.env.items()
+        name: value for each in secret_mounts(daemon) for name, value in each.env.items()
     }
     env: list[Object] = [{"name": name, "value": _literal(value)} for name, value in values.items()]
     if daemon.webhook_secret:
@@ -103,7 +103,7 @@ def _container(daemon: DaemonOptions) -> Object:
             "timeoutSeconds": 5,
             "failureThreshold": 6,
         },
-        # No limit: memory grows with the cluster, and a guess would kill the daemon on a large one.
+        # No memory limit: use grows with the cluster, and a guess would kill the daemon on a large one.
         "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}},
         "securityContext": {
             "allowPrivilegeEscalation": False,
@@ -114,12 +114,12 @@ def _container(daemon: DaemonOptions) -> Object:
             {"name": "tmp", "mountPath": "/tmp"},
             *(
                 {"name": each.name, "mountPath": f"{_FOLDER}/{each.name}", "readOnly": True}
-                for each in mounts(daemon)
+                for each in secret_mounts(daemon)
             ),
         ],
     }
 
 
 def _literal(text: str) -> str:
-    """The kubelet would replace `$(NAME)` with a variable's value, and it reads `$$` as `$`."""
+    """Escapes `$` as `$$`, so that the kubelet does not expand `$(NAME)` in an argument or variable."""
     return text.replace("$", "$$")

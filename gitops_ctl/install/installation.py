@@ -36,19 +36,19 @@ _MANAGER = "gitops-ctl-install"
 
 
 def read_repo(root: Path, daemon: DaemonOptions) -> Snapshot:
-    """The working tree if there is one, so that a new kind can be granted before it is merged."""
+    """Loads the checkout, or else `--repo`. From a checkout, a new kind can be granted before its merge."""
     if (root / SETTINGS_FILE).exists():
         return _read(WorkingTree(root), str(root), daemon)
     with open_source(root, daemon.repo, daemon.ref) as source:
         return _read(source.latest(), source.description, daemon)
 
 
-def _read(tree: Tree, place: str, daemon: DaemonOptions) -> Snapshot:
+def _read(tree: Tree, description: str, daemon: DaemonOptions) -> Snapshot:
     settings = settings_for_sync(tree, daemon.cluster)
     snapshot = Loader(daemon.cluster).load(tree)
     if errors := [each for each in snapshot.diagnostics if each.severity == "error" and each.blocks_sync]:
-        raise Fatal(f"the kinds in use cannot be told while the repo has errors, such as {errors[0]}")
-    log.info("the sync %s, with permissions for the kinds in %s", settings.name, place)
+        raise Fatal(f"cannot work out the permissions while the repo has errors, such as {errors[0]}")
+    log.info("the sync %s, with permissions for the kinds in %s", settings.name, description)
     if not daemon.age_secret and any(each.ciphertext for each in snapshot.documents.values()):
         log.warning("the repo has encrypted Secrets: for an age key, pass --age-secret")
     if any(key.group == RBAC for key in snapshot.documents):
@@ -57,13 +57,13 @@ def _read(tree: Tree, place: str, daemon: DaemonOptions) -> Snapshot:
 
 
 def printable(snapshot: Snapshot, daemon: DaemonOptions) -> list[Object]:
-    # kubectl would overwrite the labels of a namespace that has other uses.
+    # Only the default namespace is printed: kubectl would overwrite the labels of one that has other uses.
     is_ours = daemon.namespace == DEFAULT_NAMESPACE
     if not is_ours:
-        log.info("the namespace %s is not among these: it must exist", daemon.namespace)
+        log.info("the namespace %s is not in these manifests: create it first", daemon.namespace)
     return [
         *map(crd, KINDS.values()),
-        *[daemon_manifests.namespace(daemon.namespace)] * is_ours,
+        *[daemon_manifests.daemon_namespace(daemon.namespace)] * is_ours,
         *_objects(snapshot, daemon, set(), {}),
     ]
 
@@ -72,47 +72,45 @@ async def install(address: Address, snapshot: Snapshot, daemon: DaemonOptions) -
     tally = Tally()
     async with open_writer(address, snapshot.settings) as writer:
         _, recorded = await check_cluster(writer.client, snapshot.settings)
-        # What has left Git but not yet the cluster still has to be pruned.
-        lingering = set(map(GroupKind.parse, recorded.get("kinds", ())))
+        # The daemon also needs the kinds that have left Git, until their objects are pruned.
+        unpruned = set(map(GroupKind.parse, recorded.get("kinds", ())))
         objects = _objects(
-            snapshot, daemon, lingering, {each.group_kind: each.plural for each in writer.discovery}
+            snapshot, daemon, unpruned, {each.group_kind: each.plural for each in writer.discovery}
         )
         if not await writer.fetch(NAMESPACE.key("", daemon.namespace)):
-            objects.insert(0, daemon_manifests.namespace(daemon.namespace))
+            objects.insert(0, daemon_manifests.daemon_namespace(daemon.namespace))
         try:
-            await _install_definitions(writer)
-            applier = Applier(writer, tally.note, _never_replaced)
+            await _install_crds(writer)
+            applier = Applier(writer, tally.note, _replacement_refusal)
             await applier.apply(list(map(with_digest, objects)), Claim(_MANAGER, adopt=True))
-        except ReconcileError as trouble:
-            raise Fatal(str(trouble)) from trouble
+        except ReconcileError as error:
+            raise Fatal(str(error)) from error
         for name in filter(None, (daemon.git_secret, daemon.age_secret, daemon.webhook_secret)):
             if not await writer.fetch(key := SECRET.key(daemon.namespace, name), metadata_only=True):
                 log.warning("the daemon's pods will not start until %s exists", key)
     return list(tally.changes.values())
 
 
-async def _install_definitions(writer: Writer) -> None:
+async def _install_crds(writer: Writer) -> None:
     foreign = await crds.foreign_groups(writer)
     await crds.install(writer, crds.installable(foreign))
 
 
-async def _never_replaced(_: Object) -> str:
+async def _replacement_refusal(_: Object) -> str:
     return "run `gitops-ctl uninstall` first"
 
 
 def _objects(
-    snapshot: Snapshot, daemon: DaemonOptions, lingering: Set[GroupKind], served: permissions.Plurals
+    snapshot: Snapshot, daemon: DaemonOptions, unpruned: Set[GroupKind], served: permissions.Plurals
 ) -> list[Object]:
     sync, plurals = str(snapshot.settings.name), dict(served)
     for key, document in snapshot.documents.items():
         if key.group_kind == CRD:
-            with suppress(KeyError, TypeError):  # the server will say what is wrong with it
+            with suppress(KeyError, TypeError):  # a malformed CRD: the sync reports the server's error
                 plurals[GroupKind.defined_by(document.body)] = document.body["spec"]["names"]["plural"]
     declared = {key.group_kind for key in snapshot.documents}
     for kind in sorted(declared - plurals.keys() - NAMESPACED.keys()):
-        log.warning(
-            "the CRD of %s is not at hand: assuming the plural %s", kind, permissions.plural(kind, {})
-        )
+        log.warning("the CRD of %s is unknown: assuming the plural %s", kind, permissions.plural(kind, {}))
     bodies = (each.body for each in snapshot.documents.values())
-    rules = permissions.cluster_rules(sync, declared | lingering, bodies, plurals)
+    rules = permissions.cluster_rules(sync, declared | unpruned, bodies, plurals)
     return [daemon_manifests.view_role(), *daemon_manifests.daemon_objects(sync, daemon, rules)]

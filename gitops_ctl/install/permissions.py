@@ -19,7 +19,7 @@ Plurals = Mapping[GroupKind, str]
 
 
 def plural(kind: GroupKind, known: Plurals) -> str:
-    """By the convention that every built-in kind follows, unless it is known."""
+    """The resource name of a kind. An unknown kind gets the English plural, as every built-in kind does."""
     if found := KINDS[kind].plural if kind in KINDS else known.get(kind):
         return found
     name = kind.kind.lower()
@@ -33,7 +33,7 @@ def plural(kind: GroupKind, known: Plurals) -> str:
 def cluster_rules(
     sync: str, kinds: Iterable[GroupKind], documents: Iterable[Object], known: Plurals
 ) -> list[Object]:
-    # Any daemon may come to run the controllers for the whole cluster, so each has all that they need.
+    # Any sync's daemon can win the controllers' Lease, so every daemon gets the controllers' permissions.
     managed = {*(kind.group_kind for kind in _SPECS), *CHILD_KINDS, *kinds}
     return [
         *_rules(managed, known, [*_READ, *_APPLY, "delete"]),
@@ -46,7 +46,7 @@ def cluster_rules(
         _rule(CRD.group, [plural(CRD, known)], _APPLY, [kind.crd_name for kind in KINDS.values()]),
         _rule("", ["events"], ["create"]),
         *_grants(documents),
-        # Spelled out, so that pruning still works for whoever drops the next rule.
+        # The volume guard has its own rule, so it still works for a user who removes the wildcard below.
         *_rules({VOLUME, VOLUME_CLAIM} - managed, known, ["list"]),
         # Before a namespace is deleted, the guard looks for anyone's objects in it, of whatever kind.
         _rule("*", ["*"], ["list"]),
@@ -66,7 +66,7 @@ def view_rules() -> list[Object]:
 
 
 def _grants(documents: Iterable[Object]) -> list[Object]:
-    """Kubernetes lets nobody grant what they lack, except by these two verbs, here held to named roles."""
+    """`bind` and `escalate` on the roles that the repo names, to grant permissions that the daemon lacks."""
     names: dict[tuple[str, str], set[str]] = defaultdict(set, {("bind", "clusterroles"): {"edit"}})
     for obj in documents:
         group, kind, _, name = Key.of(obj)

@@ -26,7 +26,7 @@ class _Template(Template):
 
 
 def name_for(root: Path, given: str | None) -> str:
-    """The name given, or else one made from the folder's."""
+    """The sync's name: `given`, or else the folder's name made into a DNS label."""
     name = re.sub("[^a-z0-9]+", "-", root.name.lower()).strip("-") if given is None else given
     for problem in settings_problems({"name": name}):
         raise Fatal(f"{name!r} cannot name this repo: {problem.message}; choose a name with --name")
@@ -47,9 +47,9 @@ def write_missing(
     root: Path, name: str, action: ActionSource | None, directory: str
 ) -> Iterator[tuple[str, bool]]:
     """Each file of a new repo, and whether it was written."""
-    # The example would be deployed, so it never joins specs that someone already has.
+    # The example specs would be deployed, so they are written only into a repo that has none.
     new = not any(os.path.lexists(root / path) for path in (SETTINGS_FILE, "gitops.yml", "specs", "rendered"))
-    # JSON is YAML's quoting too: a folder called `no` or `2024` stays a string.
+    # The name is quoted as JSON, which YAML reads too, so that `no` or `2024` stays a string.
     wanted = (
         {}
         if (root / "gitops.yml").exists()
@@ -94,7 +94,7 @@ def _editor_schema() -> str:
 
 def _create(root: Path, path: str, text: str) -> bool:
     file = root / path
-    # A symlink on the way could lead out of the repo.
+    # A symlinked parent folder could lead out of the repo.
     if os.path.lexists(file) or any((root / folder).is_symlink() for folder in Path(path).parents):
         return False
     file.parent.mkdir(parents=True, exist_ok=True)

@@ -26,7 +26,7 @@ def given_source(text: str) -> ActionSource:
 
 
 def installed_source() -> ActionSource | None:
-    """The commit that this copy was installed from, if pip or its like fetched it from GitHub (PEP 610)."""
+    """The commit that this copy was installed from, if the installer fetched it from GitHub (PEP 610)."""
     match msgspec.json.decode(distribution("gitops-ctl").read_text("direct_url.json") or "{}"):
         case {"url": str(url), "vcs_info": {"vcs": "git", "commit_id": str(commit)}, **rest}:
             if (found := _ON_GITHUB.fullmatch(url)) and "subdirectory" not in rest:

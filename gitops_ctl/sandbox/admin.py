@@ -30,7 +30,7 @@ class Admin(NamedTuple):
         }
 
     def save(self, folder: Path) -> None:
-        # Kept apart from the kubeconfig, which is the user's to edit.
+        # The sandbox keeps its own copy of the credentials, because the user may edit the kubeconfig.
         (folder / "admin.json").write_bytes(msgspec.json.encode(self))
         (folder / "kubeconfig").touch(mode=0o600)
         (folder / "kubeconfig").write_bytes(msgspec.yaml.encode(self.kubeconfig()))

@@ -29,7 +29,7 @@ KUBECTL: Packages = {f"kubernetes-client=={KUBERNETES_VERSION}": ["kubectl"]}
 
 
 def control_plane() -> Path:
-    """The folder that holds the servers and, unless it is the user's own, kubectl."""
+    """The folder with etcd and the Kubernetes servers. A downloaded folder also has kubectl."""
     if not os.environ.get(BIN_VARIABLE):
         return fetch({**_SERVERS, **KUBECTL})
     folder = Path(os.environ[BIN_VARIABLE]).expanduser().absolute()
@@ -40,7 +40,7 @@ def control_plane() -> Path:
 
 
 def fetch(packages: Packages) -> Path:
-    """A folder with these programs. It appears whole or not at all."""
+    """The cache folder with these packages' programs. An interrupted download leaves no folder."""
     folder = cache_folder() / sha256(repr(sorted(packages.items())).encode()).hexdigest()[:12]
     if folder.is_dir():
         return folder
@@ -69,7 +69,7 @@ async def _download(packages: Packages, scratch: Path) -> Path:
             gateway=Gateway(cache_dir=scratch / "index"),
             virtual_packages=VirtualPackage.detect(),
         )
-        # These are self-contained Go programs: what the packages depend on is only more programs.
+        # Dependencies are skipped: these Go programs are self-contained.
         wanted = [record for record in records if f"{record.name.normalized}=={record.version}" in packages]
         await install(
             wanted, scratch / "prefix", cache_dir=scratch / "packages", show_progress=sys.stderr.isatty()

@@ -17,7 +17,7 @@ class Identity(NamedTuple):
 
     @classmethod
     def create(cls, name: str, issuer: Self | None = None) -> Self:
-        """An authority or, with an issuer, an identity good for a client and for a server on loopback."""
+        """A self-signed CA or, with an issuer, a certificate for a client or a server on loopback."""
         key = ec.generate_private_key(ec.SECP256R1())
         signer = issuer.key if issuer else key
         subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])

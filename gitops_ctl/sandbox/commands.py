@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-# Sockets in the private folder keep etcd from other users. It insists on the form host:port for their names.
+# etcd listens on sockets in the private folder, out of other users' reach. It needs names like host:port.
 _ETCD_CLIENTS = "unix://etcd-clients:0"
 _ETCD_PEERS = "unix://etcd-peers:0"
 ETCD_SOCKET = _ETCD_CLIENTS.removeprefix("unix://")
@@ -35,7 +35,7 @@ def etcd(binaries: Path) -> list[str]:
         f"--initial-advertise-peer-urls={_ETCD_PEERS}",
         f"--initial-cluster=default={_ETCD_PEERS}",
         "--unsafe-no-fsync",
-        # A lone member still waits out one election before it serves.
+        # Short timeouts start etcd sooner: even a single member waits for one election.
         "--heartbeat-interval=20",
         "--election-timeout=100",
         "--logger=zap",
@@ -51,7 +51,7 @@ def api_server(binaries: Path, port: str) -> list[str]:
         f"--secure-port={port}",
         "--advertise-address=127.0.0.1",
         "--endpoint-reconciler-type=none",
-        # On loopback, so that a webhook's or an APIService's Service is never dialled outside the machine.
+        # Service addresses are on loopback, so a call to a webhook or an APIService never leaves the machine.
         "--service-cluster-ip-range=127.96.0.0/16",
         "--tls-cert-file=server.crt",
         "--tls-private-key-file=server.key",
@@ -62,7 +62,7 @@ def api_server(binaries: Path, port: str) -> list[str]:
         "--service-account-key-file=service-accounts.key",
         "--service-account-signing-key-file=service-accounts.key",
         "--profiling=false",
-        # It needs a later etcd than conda-forge has, and would fail every watch that names no version.
+        # WatchList needs a later etcd than conda-forge's. With it, a watch without a resourceVersion fails.
         "--feature-gates=WatchList=false",
     ]
 

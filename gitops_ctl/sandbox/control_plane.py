@@ -59,7 +59,7 @@ class Sandbox:
         return Path(found) if found else None
 
     def start(self, *, pods: bool = True) -> bool:
-        """Leaves it running in the background. False if it was running already."""
+        """Starts the sandbox in the background. Returns False if it was running already."""
         programs = binaries.control_plane()
         self._claim_folder()
         with locked(self.folder):
@@ -75,7 +75,7 @@ class Sandbox:
         return fresh
 
     def stop(self) -> bool:
-        """False if there was no sandbox here."""
+        """Stops the sandbox and deletes its folder. Returns False if the folder held no sandbox."""
         if not (self.folder / _MARKER).exists():
             return False
         with locked(self.folder):
@@ -84,7 +84,7 @@ class Sandbox:
 
     @contextmanager
     def running(self, *, pods: bool = True) -> Iterator[Self]:
-        """Runs it for the length of a block, and no longer than this process, however that ends."""
+        """Runs the sandbox for a `with` block. A watchdog stops the sandbox if this process is killed."""
         self._claim_folder()
         with subprocess.Popen(
             commands.module("watchdog"), cwd=self.folder, stdin=subprocess.PIPE, start_new_session=True
@@ -106,7 +106,7 @@ class Sandbox:
         self._api_server.stop()
 
     def start_api_server(self) -> None:
-        """On the same port, with the same objects and credentials."""
+        """Starts the API server. After a stop, it has the same port, objects and credentials."""
         port = self.admin.server.rpartition(":")[2]
         self._api_server.start(commands.api_server(binaries.control_plane(), port))
         self._wait(lambda: self._answers("/readyz"), self._etcd, self._api_server)
@@ -163,10 +163,10 @@ class Sandbox:
         while not ready():
             for process in needed:
                 if not process.find():
-                    raise Fatal(f"{process.name} ended while starting:\n{process.last_words()}")
+                    raise Fatal(f"{process.name} ended while starting:\n{process.log_tail()}")
             if time.monotonic() > deadline:
                 last = needed[-1]
-                raise Fatal(f"{last.name} was not ready after {_START_SECONDS} s:\n{last.last_words()}")
+                raise Fatal(f"{last.name} was not ready after {_START_SECONDS} s:\n{last.log_tail()}")
             time.sleep(0.05)
 
     def _clear(self) -> None:

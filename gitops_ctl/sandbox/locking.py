@@ -1,4 +1,4 @@
-"""One process at a time in a folder."""
+"""An exclusive lock on a folder, between processes."""
 
 import os
 from collections.abc import Iterator

@@ -16,12 +16,12 @@ from gitops_ctl.model.timestamps import timestamp
 from gitops_ctl.sandbox.admin import Admin
 
 UNPULLABLE = "unpullable"
-# From version 0, a watch begins with every pod that is waiting already.
+# A watch from resourceVersion 0 starts with the pods that are already Pending.
 _WAITING_PODS = "/api/v1/pods?watch=1&resourceVersion=0&fieldSelector=status.phase%3DPending"
 
 
 def simulated_status(pod: Object) -> Object:
-    """Ready; or Succeeded for a Job's pod; or Pending for good, if an image is named as unpullable."""
+    """The status of a Ready pod. A Job's pod succeeds, and one with an unpullable image stays Pending."""
     now = timestamp()
     containers = pod["spec"]["containers"]
     stuck = any(UNPULLABLE in container["image"] for container in containers)
@@ -29,7 +29,7 @@ def simulated_status(pod: Object) -> Object:
     phase = "Pending" if stuck else "Succeeded" if finishes else "Running"
     ready = str(phase == "Running")
     conditions = {"PodScheduled": "True", "Initialized": "True", "ContainersReady": ready, "Ready": ready}
-    # On loopback, so that nothing which dials a pod leaves the machine.
+    # Pod addresses are on loopback, so a call to a pod never leaves the machine.
     address = str(IPv4Address("127.128.0.0") + crc32(uid(pod).encode()) % 2**22)
     return {
         "phase": phase,

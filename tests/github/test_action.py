@@ -20,7 +20,7 @@ def installed(tmp_path_factory, outer_environment):
     job = Job(temp, temp, {**outer_environment, "RUNNER_TEMP": temp}, {}).run(SET_UP)
     assert not job.failed, job.log
     (packages,) = Path(job.context["steps.install.outputs.python"]).parents[1].glob("lib/*/site-packages")
-    assert (packages / "gitops_ctl/repo/templates/workflow.yml").exists()
+    assert (packages / "gitops_ctl/install/templates/workflow.yml").exists()
     return job.context
 
 

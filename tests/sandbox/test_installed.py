@@ -65,7 +65,7 @@ def installed(request, tmp_path):
     return prefix / "bin/gitops-ctl"
 
 
-def test_the_installed_tool_does_its_job(installed, repo, cluster):
+def test_the_installed_tool_does_its_job(installed, repo, cluster, tmp_path):
     team = cluster.unique("team")
     repo.write("specs/shop.yaml", specs.team(team), specs.website(team, "storefront"))
 
@@ -76,5 +76,9 @@ def test_the_installed_tool_does_its_job(installed, repo, cluster):
     repo.commit()
     run(installed, "sync", "--once", "--wait", "--kubeconfig", cluster.kubeconfig, cwd=repo.path)
     assert cluster.get("Deployment", team, "storefront")["status"]["readyReplicas"] == 1
+
+    (fresh := tmp_path / "fresh").mkdir()
+    run(installed, "init", cwd=fresh)
+    run(installed, "render", "--check", cwd=fresh)
 
     assert "'.[sandbox]'" in run(installed, "sandbox", "up", code=2).stderr

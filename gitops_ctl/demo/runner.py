@@ -1,4 +1,4 @@
-"""Where the demo plays: a sandbox, a copy of the example, and commands whose results are checked."""
+"""The demo's environment: a sandbox, a copy of the example, and commands whose results are checked."""
 
 import os
 import shlex
@@ -19,16 +19,16 @@ from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Object
 from gitops_ctl.sandbox.control_plane import Sandbox
 
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 class StepFailed(Exception):
-    """The cluster is not as the story says."""
+    """A command or a check of the demo did not give the expected result."""
 
 
 @contextmanager
-def open_stage() -> Iterator["Stage"]:
-    # A wheel has the example beside this file, and a checkout is the example.
+def open_demo() -> Iterator["Demo"]:
+    # A wheel carries the example beside this file. In a checkout, the example is the project's own specs.
     packaged = Path(__file__).with_name("example")
     example = packaged if packaged.is_dir() else Path(__file__).parents[2]
     with TemporaryDirectory(prefix="gitops-ctl-demo-") as scratch:
@@ -36,17 +36,17 @@ def open_stage() -> Iterator["Stage"]:
         shutil.copytree(example / "specs", repo / "specs")
         shutil.copy(example / SETTINGS_FILE, repo)
         with Sandbox(Path(scratch, "sandbox")).running(pods=False) as sandbox:
-            yield Stage(sandbox, repo)
+            yield Demo(sandbox, repo)
 
 
-class Stage:
+class Demo:
     def __init__(self, sandbox: Sandbox, repo: Path) -> None:
         self.sandbox = sandbox
         self.repo = repo
         if (kubectl := sandbox.kubectl) is None:
             raise Fatal("the demo needs kubectl: put it on PATH")
         self._programs = {"gitops-ctl": [sys.executable, "-P", "-m", "gitops_ctl"], "kubectl": [str(kubectl)]}
-        # None of the user's own settings: not their cluster, nor their Git hooks or signing key.
+        # The demo's commands must not see the user's cluster, Git hooks or signing key.
         dropped = ("GIT_", "GITHUB_", "KUBE")
         self._env = {name: value for name, value in os.environ.items() if not name.startswith(dropped)} | {
             "KUBECONFIG": str(sandbox.kubeconfig),
@@ -65,7 +65,7 @@ class Stage:
         click.secho(f"\n{self._steps}. {title}", bold=True)
 
     def run(self, command: str, *, code: int = 0, shown: bool = True, stdin: str = "") -> str:
-        """Returns all that it printed."""
+        """Runs a command that must exit with `code`. Returns its standard output and error together."""
         if shown:
             click.secho(f"$ {command}", fg="cyan")
         program, *arguments = shlex.split(command)
@@ -97,17 +97,17 @@ class Stage:
         click.secho(f"# rendered and committed: {message}", dim=True)
 
     def get(self, what: str) -> Object:
-        """Empty if it does not exist."""
+        """The result of `kubectl get WHAT`, or an empty dict if nothing is found."""
         text = self.run(f"kubectl get {what} --ignore-not-found -o json", shown=False)
         return msgspec.json.decode(text or "{}", type=dict)
 
     def check(self, claim: str, holds: object) -> None:
         if not holds:
-            raise StepFailed(f"it is not so that {claim}")
+            raise StepFailed(f"check failed: {claim}")
         click.secho(f"ok: {claim}", fg="green")
 
     def wait(self, claim: str, holds: Callable[[], object]) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while not (verdict := holds()) and time.monotonic() < deadline:
             time.sleep(0.2)
         self.check(claim, verdict)
