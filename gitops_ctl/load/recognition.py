@@ -1,4 +1,7 @@
-"""Which object a document declares. Where that is in doubt, nothing may be pruned on its account."""
+"""Works out which object a document declares.
+
+A document that cannot be identified could be any object of its app, so an error here stops its pruning.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -15,6 +18,9 @@ _SUBDOMAIN = re.compile(r"(?=.{1,253}\Z)[a-z0-9]+((-+|\.)[a-z0-9]+)*")
 _PATH_SEGMENT = re.compile(r"(?!\.\.?\Z)[^/%\x00-\x1f\x7f]{1,253}")
 _API_VERSION = re.compile(r"(?:([a-z0-9][-a-z0-9.]{0,252})/)?[a-z][-a-z0-9]{0,62}")
 _KIND = re.compile(r"[A-Za-z][-A-Za-z0-9]{0,62}")
+# With no CRD to give its scope, a kind named like ClusterIssuer is taken as cluster-scoped, and any other as
+# namespaced. `sync` checks the scope against the server before it applies or prunes.
+_CLUSTER_KIND = re.compile(r"Cluster[A-Z]")
 _FREELY_NAMED = {
     *("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "PodDisruptionBudget", "Event"),
     *("APIService", "CertificateSigningRequest", "ClusterTrustBundle", "IPAddress", "LeaseCandidate"),
@@ -23,7 +29,7 @@ SOPS_RULE = "encrypt only the values: set `encrypted_regex: ^(data|stringData)$`
 
 
 def flattened(documents: list[Any], within: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
-    """Each object with its path in the file: no empty documents, and the items in place of a List."""
+    """Each object with its path in the file. Skips empty documents, and replaces a List by its items."""
     for index, document in enumerate(documents):
         if type(document) is dict and "items" in document and _is_list(document):
             yield from flattened(document["items"] or [], (*within, index, "items"))
@@ -53,10 +59,19 @@ def definition(document: Any) -> tuple[GroupKind, bool] | None:
     return None
 
 
-def identify(document: Any, defined: Mapping[GroupKind, bool], scope: frozenset[str] | None) -> Key:
-    """The document's key, given the kinds that the repo's CRDs define. Raises SpecError."""
+def identify(
+    document: Any,
+    defined: Mapping[GroupKind, bool],
+    scope: frozenset[str] | None,
+    default_namespace: str | None = None,
+) -> Key:
+    """The document's key. Raises SpecError.
+
+    `defined` says of each kind that the repo's CRDs define whether it is namespaced. `scope` is the
+    namespaces that the app is limited to. An app limited to one namespace has that one as its default.
+    """
     if type(document) is not dict:
-        raise _unsound((), "this is not a Kubernetes object", "expected `apiVersion`, `kind` and `metadata`")
+        raise _error((), "this is not a Kubernetes object", "expected `apiVersion`, `kind` and `metadata`")
     api_version = _text(document, ("apiVersion",), _API_VERSION, "write it like `v1` or `apps/v1`")
     kind = GroupKind(
         api_version.rpartition("/")[0], _text(document, ("kind",), _KIND, "write it like `Service`")
@@ -65,7 +80,7 @@ def identify(document: Any, defined: Mapping[GroupKind, bool], scope: frozenset[
     if namespaced is None and (problem := misspelling(kind, defined)):
         raise SpecError(problem)
     if kind.group == "kustomize.config.k8s.io":
-        raise _unsound(
+        raise _error(
             ("kind",), "Kustomize files are not built", "commit the output of `kustomize build` instead"
         )
     metadata = document.get("metadata")
@@ -85,13 +100,15 @@ def identify(document: Any, defined: Mapping[GroupKind, bool], scope: frozenset[
         namespace = _text(metadata, ("metadata", "namespace"), DNS_LABEL, f"{LABEL_RULE}, at most 63")
     elif namespaced is not False and scope and len(scope) == 1:
         (namespace,) = scope
+    elif default_namespace and (namespaced or (namespaced is None and not _CLUSTER_KIND.match(kind.kind))):
+        namespace = default_namespace
     elif namespaced or (namespaced is None and closest("namespace", metadata.keys() - {"name", "namespace"})):
-        hint = "add it, or give this folder one namespace under `specs` in gitops.yaml"
+        hint = "add it, or set `namespace` on this app's entry under `specs` in gitops.yaml"
         raise _missing(metadata, ("metadata", "namespace"), "`metadata.namespace` is required", hint)
 
     key = Key(kind.group, kind.kind, namespace, name)
     if scope is not None and namespace not in scope:
-        raise _unsound(
+        raise _error(
             ("metadata", "namespace") if namespace else ("kind",),
             f"{key} is outside this folder's namespaces" + ("" if namespace else ": it is in none"),
             f"gitops.yaml limits this folder to {', '.join(sorted(scope))}",
@@ -107,21 +124,21 @@ def _text(parent: dict[str, Any], path: tuple[str, ...], pattern: re.Pattern[str
     if value is None:
         raise _missing(parent, path, f"`{field}` is required")
     if not isinstance(value, str):
-        raise _unsound(path, f"`{field}` must be a string", "quote it")
+        raise _error(path, f"`{field}` must be a string", "quote it")
     if value.startswith("ENC["):
-        raise _unsound(path, f"`{field}` is encrypted", SOPS_RULE)
+        raise _error(path, f"`{field}` is encrypted", SOPS_RULE)
     if "{{" in value or "${" in value:
-        raise _unsound(path, f"`{field}` holds an unfilled template placeholder", "fill it in")
-    raise _unsound(path, f"`{field}` is not valid", rule)
+        raise _error(path, f"`{field}` holds an unfilled template placeholder", "fill it in")
+    raise _error(path, f"`{field}` is not valid", rule)
 
 
 def _missing(parent: dict[str, Any], path: tuple[str, ...], message: str, hint: str = "") -> SpecError:
     if "generateName" in parent and path[-1] == "name":
-        return _unsound(path, message, "an object with `generateName` could never be found again")
+        return _error(path, message, "an object with `generateName` could never be found again")
     if path[-1] not in parent and (typo := closest(path[-1], parent.keys() - {"name", "namespace"})):
-        return _unsound((*path[:-1], typo), f"unknown field `{typo}`", f"did you mean `{path[-1]}`?")
-    return _unsound(path, message, hint)
+        return _error((*path[:-1], typo), f"unknown field `{typo}`", f"did you mean `{path[-1]}`?")
+    return _error(path, message, hint)
 
 
-def _unsound(path: FieldPath, message: str, hint: str) -> SpecError:
+def _error(path: FieldPath, message: str, hint: str) -> SpecError:
     return SpecError(Problem(path, message, hint))
