@@ -1,10 +1,10 @@
-"""Guessing what a mistyped name was meant to be."""
+"""Suggests the name that a mistyped one was meant to be."""
 
 from collections.abc import Iterable
 
 
 def closest(word: object, known: Iterable[str]) -> str | None:
-    from difflib import get_close_matches  # only faulty input pays for the import
+    from difflib import get_close_matches  # imported late, as valid input never needs it
 
     by_folded = {each.lower(): each for each in known}
     found = get_close_matches(str(word)[:253].lower(), by_folded, n=1, cutoff=0.7)

@@ -1,4 +1,4 @@
-"""What can be known of a kind with no cluster: whether it exists, and whether it lives in a namespace."""
+"""The kinds that are known without a cluster, and whether each is namespaced."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import GroupKind
 
-# Each group of Kubernetes itself: its namespaced kinds, and its cluster-scoped ones.
+# Each built-in API group, with its namespaced kinds and its cluster-scoped kinds.
 _GROUPS = {
     "": (
         "ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate ReplicationController "
@@ -52,24 +52,28 @@ _OUR_GROUPS = {group_kind.group for group_kind in KINDS}
 
 
 def is_typo(word: str, meant: str | None) -> bool:
-    """Stricter than a hint needs to be, for where an unknown word may well be right."""
+    """Whether `word` is close enough to `meant` to report as an error. Stricter than `closest`."""
     from difflib import SequenceMatcher
 
     return meant is not None and SequenceMatcher(None, word.lower(), meant.lower()).ratio() >= 0.85
 
 
 def misspelling(unknown: GroupKind, defined: Mapping[GroupKind, bool]) -> Problem | None:
-    """Why no cluster will have this kind. None if it may be a custom one, or from a newer Kubernetes."""
+    """The problem with a kind that no cluster can have. None if it may be custom, or newer than we know."""
     group, kind = unknown
-    # A custom group needs a dot, so the groups without one are all known.
+    # A CRD's group must contain a dot, so no custom kind can be in a group without one.
     closed = "." not in group or group in _OUR_GROUPS
     known = [*NAMESPACED, *defined]
-    homes = [each.group for each in known if each.kind == kind]
-    ours = any(is_typo(group, home) for home in _OUR_GROUPS.intersection(homes))
-    if homes and (closed or ours or group in _GROUPS):
-        home = GroupKind(closest(group, homes) or homes[0], kind)
+    groups = [each.group for each in known if each.kind == kind]
+    ours = any(is_typo(group, each) for each in _OUR_GROUPS.intersection(groups))
+    if groups and (closed or ours or group in _GROUPS):
+        right = GroupKind(closest(group, groups) or groups[0], kind)
         version = (
-            KINDS[home].api_version if home in KINDS else f"{home.group}/<version>" if home.group else "v1"
+            KINDS[right].api_version
+            if right in KINDS
+            else f"{right.group}/<version>"
+            if right.group
+            else "v1"
         )
         return Problem(("apiVersion",), f"this API group has no kind {kind}", f"did you mean `{version}`?")
     near = closest(kind, (each.kind for each in known if each.group == group))

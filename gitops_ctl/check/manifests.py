@@ -1,4 +1,4 @@
-"""The mistakes in a plain manifest that YAML invites, and that the server would report without a line."""
+"""Finds common YAML mistakes in a plain manifest, which the server would report without a line number."""
 
 import re
 from base64 import b64decode, b64encode
@@ -37,7 +37,7 @@ _DATA_KEY = re.compile(r"(?!\.\Z|\.\.)[-._a-zA-Z0-9]{1,253}")
 
 
 def manifest_problems(kind: GroupKind, obj: Object, *, encrypted: bool = False) -> Iterator[Problem]:
-    """No message holds a value, or a key of a Secret."""
+    """The manifest's problems. No message quotes a value, or a key of a Secret."""
     yield from _metadata(obj, ())
     yield from _unknown(obj, ("metadata",), ("name", "namespace", "labels", "annotations", "finalizers"))
     if kind in _FIELDS:
@@ -131,7 +131,7 @@ def _pod(obj: Object, pod: tuple[str, ...]) -> Iterator[Problem]:
 
 
 def _resources(container: Any) -> list[Problem]:
-    # The server itself prints 1.2Gi as 1288490188800m, which is no slip for `Mi`.
+    # The server prints 1.2Gi as 1288490188800m, so a long number with `m` is not a typo for `Mi`.
     sides = {
         side: {name: each for name, each in amounts.items() if not re.fullmatch(r"\d{7,}m|None", str(each))}
         for side in ("requests", "limits")
@@ -146,7 +146,7 @@ def _items(value: Any, path: FieldPath) -> list[tuple[FieldPath, Any]]:
 
 
 def folded(secret: Object) -> Object:
-    """The Secret as the server stores it. Applied as `stringData`, a key could never be removed."""
+    """The Secret with `stringData` folded into `data`. An apply cannot remove a key set by `stringData`."""
     data = {name: _unwrapped(value) for name, value in (secret.get("data") or {}).items()}
     data |= {
         name: b64encode(text.encode()).decode() for name, text in (secret.get("stringData") or {}).items()

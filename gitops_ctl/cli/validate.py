@@ -22,16 +22,16 @@ def validate(root: Path, cluster: str | None, output: str) -> None:
     from gitops_ctl.report.text import inert_json
 
     with collector_paused():
-        checkout = read_checkout(root, cluster)
-    diagnostics = checkout.diagnostics
-    documents = len({key for snapshot in checkout.snapshots for key in snapshot.documents})
+        repo = read_checkout(root, cluster)
+    diagnostics = repo.diagnostics
+    documents = len({key for snapshot in repo.snapshots for key in snapshot.documents})
     if output == "json":
         annotate(diagnostics, root)
-        result = {"valid": checkout.valid, "documents": documents, "diagnostics": as_json(diagnostics)}
+        result = {"valid": repo.valid, "documents": documents, "diagnostics": as_json(diagnostics)}
         click.echo(inert_json(result))
     else:
         show(diagnostics, root)
-        counts = [counted(documents, "document")] * checkout.valid + [tally(diagnostics)] * bool(diagnostics)
-        click.echo(f"{'Valid' if checkout.valid else 'Invalid'}: {', '.join(counts)}.")
-    if not checkout.valid:
+        counts = [counted(documents, "document")] * repo.valid + [tally(diagnostics)] * bool(diagnostics)
+        click.echo(f"{'Valid' if repo.valid else 'Invalid'}: {', '.join(counts)}.")
+    if not repo.valid:
         raise SystemExit(1)

@@ -14,7 +14,7 @@ from gitops_ctl.yamlio.yaml_file import YamlFile
 _TIMEOUT_SECONDS = 30
 CIPHERTEXT = "ENC[AES256_GCM,"
 _VALUES = ("data", "stringData")
-# For the other key types the file names a server, to which sops would hand this process's credentials.
+# Vault and Azure keys are left out: they let the file name a server, which sops would send credentials to.
 _KEY_TYPES = ("age", "pgp", "kms", "gcp_kms")
 _FAILURES = {
     51: ("the file was changed after it was encrypted", "edit it only with `sops edit`"),
@@ -33,12 +33,12 @@ def _values(obj: Object) -> Iterator[tuple[FieldPath, Any]]:
 
 
 def plain_text_field(secret: Object) -> FieldPath | None:
-    """The first of the Secret's values that anyone with the repo can read."""
+    """The path of the Secret's first value that is not encrypted."""
     return next((path for path, value in _values(secret) if value and CIPHERTEXT not in str(value)), None)
 
 
 def problems(obj: Object) -> Iterator[Problem]:
-    """Why this object, as Git has it, would not decrypt to a Secret that is safe to handle."""
+    """The problems with an object's encryption that can be found without a key."""
     if not is_encrypted(obj):
         if is_secret(obj) and any(str(value).startswith(CIPHERTEXT) for _, value in _values(obj)):
             yield Problem(
@@ -66,19 +66,19 @@ def problems(obj: Object) -> Iterator[Problem]:
                 )
 
 
-def decrypted(source: YamlFile) -> list[Any]:
-    """The file's documents in plain text. They pass through pipes only. Raises SpecError."""
+def decrypted(file: YamlFile) -> list[Any]:
+    """The file's documents, decrypted through pipes and never written to disk. Raises SpecError."""
     import subprocess
 
-    # JSON is YAML too. The empty --config keeps sops from looking for one around the current directory.
+    # The yaml input type also reads JSON. The empty --config stops sops from searching for a .sops.yaml.
     command = ["sops", "--config", os.devnull, "decrypt", "--input-type", "yaml", "--output-type", "yaml"]
     try:
         done = subprocess.run(
-            command, input=source.data, capture_output=True, timeout=_TIMEOUT_SECONDS, start_new_session=True
+            command, input=file.data, capture_output=True, timeout=_TIMEOUT_SECONDS, start_new_session=True
         )
         if done.returncode == 0:
             return parse(normalised(done.stdout))
-        # What sops printed is left out: it can quote the file.
+        # The output of sops is not shown, because it can quote the file.
         unknown = f"sops exited with status {done.returncode}", "run `sops decrypt` on it to see why"
         cause, hint = _FAILURES.get(done.returncode, unknown)
     except subprocess.TimeoutExpired:

@@ -1,4 +1,4 @@
-"""The working tree as the offline commands see it: every cluster at once, and nothing decrypted."""
+"""Loads the working tree for the offline commands: for every cluster, and without decrypting."""
 
 import gc
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from gitops_ctl.model.diagnostics import Diagnostic, InvalidRepo
 class LoadedRepo(NamedTuple):
     snapshots: list[Snapshot]
     diagnostics: list[Diagnostic]
-    rendered: str = ""  # the folder that these snapshots fill
+    rendered: str = ""  # the folder that `render` writes these snapshots to
 
     @property
     def valid(self) -> bool:
@@ -25,7 +25,7 @@ class LoadedRepo(NamedTuple):
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Specs make millions of objects and no cycles; looking for cycles would take a third of the time."""
+    """Pauses garbage collection, which would take a third of a load's time and find no cycles."""
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -37,7 +37,7 @@ def collector_paused() -> Iterator[None]:
 
 
 def read_checkout(root: Path, cluster: str | None, *, every_cluster: bool = True) -> LoadedRepo:
-    """Reads one cluster if it is named, or else all. Unusable settings come back as diagnostics."""
+    """Loads the named cluster, or else every cluster. Errors in gitops.yaml are returned as diagnostics."""
     tree = WorkingTree(root)
     try:
         settings = read_settings(tree)

@@ -10,7 +10,7 @@ class Fatal(Exception):
 
 
 class Problem(NamedTuple):
-    """A fault at a field of one object, found by code that knows nothing of files."""
+    """A fault at a field of one object. It becomes a Diagnostic once its file and line are known."""
 
     path: FieldPath
     message: str

@@ -1,4 +1,4 @@
-"""Whether a team's sites fit its quota."""
+"""Checks that a team's Websites fit its quota."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction

@@ -1,4 +1,4 @@
-"""YAML and JSON to plain data, as kubectl reads them, straight from libyaml's events and within limits."""
+"""Parses YAML and JSON into plain data as kubectl does, from libyaml's events, with limits on size."""
 
 import codecs
 import re
@@ -22,8 +22,8 @@ from yaml.reader import ReaderError
 from gitops_ctl.yamlio.scalars import resolve, resolve_key
 
 MAX_DEPTH = 128
-MAX_ALIAS_BYTES = 16 * 2**20  # what a file's aliases may add to it
-_VALUE_BYTES = 64  # what a value counts for, besides its text
+MAX_ALIAS_BYTES = 16 * 2**20  # the most that expanding aliases may add to one file
+_VALUE_BYTES = 64  # what each value counts towards that limit, besides its text
 
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 _QUOTE = "if it is meant as text, put it in quotes"
@@ -45,23 +45,22 @@ LineColumn = tuple[int, int]
 
 
 class ParseError(Exception):
-    """The message never quotes the file, which may hold a secret."""
+    """A file does not parse. The message never quotes the file, which may hold a secret."""
 
-    def __init__(
-        self, place: LineColumn, message: str, hint: str = "", other: LineColumn | None = None
-    ) -> None:
+    def __init__(self, at: LineColumn, message: str, hint: str = "", first: LineColumn | None = None) -> None:
         super().__init__(message)
-        self.place, self.message, self.hint, self.other = place, message, hint, other
+        self.at, self.message, self.hint = at, message, hint
+        self.first = first  # for a duplicate key, where it was first set
 
 
-def place_of(mark: Any) -> LineColumn:
+def line_column(mark: Any) -> LineColumn:
     return mark.line + 1, mark.column + 1
 
 
 def normalised(data: bytes, *, json: bool = False) -> bytes:
-    """What kubectl hands to its parser: UTF-8 with a final newline, and no BOM where files were joined."""
+    """The data as kubectl parses it: UTF-8 with a final newline, and no BOM at the start of any line."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        with suppress(UnicodeError):  # libyaml says where it is damaged
+        with suppress(UnicodeError):  # libyaml then reports the position of the bad bytes
             data = data.decode("utf-16").encode()
     data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
     if json:
@@ -89,20 +88,20 @@ def parse(data: bytes) -> list[Any]:
     try:
         return _Builder(data).documents()
     except MarkedYAMLError as error:
-        # For a missing colon or quote, libyaml gives up lines after the place that needs the fix.
+        # libyaml notices a missing colon or quote lines later, so report where the key or string began.
         runs_on = error.context in ("while scanning a simple key", "while scanning a quoted scalar")
         mark = error.context_mark if runs_on else error.problem_mark
-        # Looking ahead, a recent libyaml can meet its own, higher limit first.
+        # libyaml reads ahead, so a recent one can reach its own depth limit before we reach MAX_DEPTH.
         message = _TOO_DEEP if "nesting depth" in str(error.problem) else f"invalid YAML: {error.problem}"
-        raise ParseError(place_of(mark), message) from None
+        raise ParseError(line_column(mark), message) from None
     except ReaderError as error:
         before = data[: error.position]
-        place = before.count(b"\n") + 1, len(before.rpartition(b"\n")[2].decode(errors="ignore")) + 1
-        raise ParseError(place, f"not UTF-8 text: {error.reason}", _UTF8) from None
+        at = before.count(b"\n") + 1, len(before.rpartition(b"\n")[2].decode(errors="ignore")) + 1
+        raise ParseError(at, f"not UTF-8 text: {error.reason}", _UTF8) from None
 
 
 def _error(event: Any, message: str, hint: str = "") -> ParseError:
-    return ParseError(place_of(event.start_mark), message, hint)
+    return ParseError(line_column(event.start_mark), message, hint)
 
 
 class _Builder:
@@ -163,9 +162,9 @@ class _Builder:
                 _merge(mapping, value(next_event(), depth), event)
                 continue
             if key in written:
-                first = place_of(written[key].start_mark)
+                first = line_column(written[key].start_mark)
                 hint = "remove one, or put `---` between two objects" if depth == 1 else "remove one"
-                raise ParseError(place_of(event.start_mark), "duplicate key", hint, first)
+                raise ParseError(line_column(event.start_mark), "duplicate key", hint, first)
             written[key] = event
             mapping[key] = value(next_event(), depth)
         return mapping

@@ -25,7 +25,7 @@ _SPECIAL_ELSEWHERE = re.compile(
 _NUMBER_STARTS = frozenset("+-.0123456789")
 
 
-@lru_cache(maxsize=4096)  # which also makes repeated words share their memory
+@lru_cache(maxsize=4096)  # the cache also lets equal strings share their memory
 def resolve(text: str) -> Scalar:
     """The value of an unquoted scalar. Raises ValueError if JSON has no such value."""
     if text[:1] not in _NUMBER_STARTS:

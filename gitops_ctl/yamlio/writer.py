@@ -1,4 +1,4 @@
-"""Plain data to byte-stable YAML that kubectl reads back unchanged, fed straight to libyaml's emitter."""
+"""Writes plain data, through libyaml's emitter, as byte-stable YAML that kubectl reads back unchanged."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -20,10 +20,10 @@ _LONGEST_CACHED = 200
 _LARGEST_SHAPE = 4096
 _BLANK = b"Zblank7Z"
 _FIELD_WITH_BLANK = b'":"%b"' % _BLANK
-# In JSON, a field's value that YAML writes as it is: too long for `false`, and with no character to quote.
+# Matches a JSON string value that needs no quotes in YAML: longer than `false`, and of safe characters only.
 _BARE_VALUE = re.compile(rb'":"([A-Za-z][\w./:@-]{5,}+)(?<!:)"')
 _as_json = msgspec.json.Encoder(order="sorted").encode
-# A block would lose these line breaks, or end in a way that differs between versions of libyaml.
+# A `|` block loses these line breaks, and libyaml's versions differ in how they write a blank last line.
 _UNFIT_FOR_BLOCK = re.compile(r"[\x85\u2028\u2029]|(\A|\n)\n\Z")
 
 
@@ -33,16 +33,16 @@ def dump(objects: Iterable[Object]) -> str:
 
 
 def _document(obj: Object) -> bytes:
-    """Rendered objects differ mostly in names and images, so libyaml writes each shape once, with blanks."""
+    """One object as YAML. Objects that differ only in plain strings share a template, emitted once."""
     text = _as_json(obj)
     if len(text) > _LARGEST_SHAPE or _BLANK in text:
         return _emitted(obj)
     parts = _BARE_VALUE.split(text)
-    return _form(_FIELD_WITH_BLANK.join(parts[::2])) % tuple(parts[1::2])
+    return _template(_FIELD_WITH_BLANK.join(parts[::2])) % tuple(parts[1::2])
 
 
 @lru_cache(maxsize=256)
-def _form(shape: bytes) -> bytes:
+def _template(shape: bytes) -> bytes:
     return _emitted(msgspec.json.decode(shape)).replace(b"%", b"%%").replace(_BLANK, b"%b")
 
 

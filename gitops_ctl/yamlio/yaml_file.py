@@ -1,4 +1,4 @@
-"""A file's text, and the way back from a field to its line. Positions are found only when one is needed."""
+"""A YAML file's text, and the position of each field in it. Positions are computed only for errors."""
 
 import re
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from yaml import AliasEvent, CollectionEndEvent, DocumentStartEvent, MappingStartEvent, ScalarEvent
 
 from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, InvalidRepo, Position, Problem
-from gitops_ctl.yamlio.reader import LineColumn, ParseError, events, normalised, parse, place_of
+from gitops_ctl.yamlio.reader import LineColumn, ParseError, events, line_column, normalised, parse
 from gitops_ctl.yamlio.scalars import resolve, resolve_key
 
 _LONGEST_LINE = 1000
@@ -17,7 +17,7 @@ _DATA_FIELD = re.compile(rb"""(?i)\bdata["']?\s*:""")
 _CONFIG_MAP_KIND = re.compile(rb"kind\W{1,40}ConfigMap\b")
 _ANY_KIND = re.compile(rb"\bkind\W{1,40}\w")
 
-# What a line that does not parse looks like, and its likely cause.
+# For a line that does not parse: a pattern, the cause that it suggests, and the fix.
 _CAUSES = (
     (r"^(<{7}|={7}|>{7})", "a merge conflict is unresolved", "keep one side and remove the markers"),
     (r"\{\{", "a template placeholder `{{ }}` is unfilled", "fill it in, or quote the value if it is text"),
@@ -26,7 +26,7 @@ _CAUSES = (
     (r"^\s*(//|/\*)", "JSON has no comments", "remove it, or write the file as YAML with `#` comments"),
     (r"^```", "this is a Markdown code fence", "remove the ``` lines"),
 )
-# These read as the start of a long value, so the error comes at the next line's colon.
+# YAML reads such a line as the start of a multi-line value, and reports the error on the next line.
 _FAILS_LATER = re.compile(r"[ -]*[\w./-]+:\xa0|\s*//")
 _FIXES = {
     "mapping values are not allowed": "check the indentation, and quote a value that holds `: `",
@@ -41,14 +41,13 @@ _FIXES = {
 
 
 class _Node(NamedTuple):
-    place: LineColumn
-    fields: (
-        "dict[str | int, tuple[LineColumn, _Node]] | None"  # each key's place and value; None for a scalar
-    )
+    start: LineColumn
+    # Each key's position, and its value. None for a scalar.
+    fields: "dict[str | int, tuple[LineColumn, _Node]] | None"
 
 
 class YamlFile:
-    """Paths into a Source start with the document's number."""
+    """One YAML or JSON file. A field path into it starts with the number of the document."""
 
     __slots__ = ("data", "path")
 
@@ -66,12 +65,12 @@ class YamlFile:
     def position(self, path: FieldPath, *, of_key: bool = False) -> Position:
         """Where the field is, or the nearest of its parents that is written out."""
         node = _outline(self)
-        place = node.place
+        start = node.start
         for step in path:
             if not node.fields or step not in node.fields:
-                return Position(self.path, *place)
-            place, node = node.fields[step]
-        return Position(self.path, *(node.place if node.fields is None and not of_key else place))
+                return Position(self.path, *start)
+            start, node = node.fields[step]
+        return Position(self.path, *(node.start if node.fields is None and not of_key else start))
 
     def diagnostic(
         self, problem: Problem, within: FieldPath = (0,), severity: Literal["error", "warning"] = "error"
@@ -82,11 +81,11 @@ class YamlFile:
     def _explain(self, error: ParseError) -> Diagnostic:
         message = error.message
         hint = next((fix for sign, fix in _FIXES.items() if sign in message), error.hint)
-        position = Position(self.path, *error.place)
-        if "the limit" in message:  # the file may be huge, and its line says nothing
+        position = Position(self.path, *error.at)
+        if "the limit" in message:  # the file may be huge, so its lines are not split to show one
             return Diagnostic(position, message)
-        if error.other:
-            message += f", first set at {Position(self.path, *error.other)}"
+        if error.first:
+            message += f", first set at {Position(self.path, *error.first)}"
         else:
             if position.line > 1 and _FAILS_LATER.match(_text(self).line(position.line - 1)):
                 position = Position(self.path, position.line - 1)
@@ -110,24 +109,24 @@ class _Text(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def _text(source: YamlFile) -> _Text:
-    # Judged from the bytes, as the file may not parse, and the Secret's kind may be what is misspelt.
-    data = source.data.replace(b"\0", b"")
+def _text(file: YamlFile) -> _Text:
+    # A Secret is recognised from the raw bytes, because the file may not parse or may misspell the kind.
+    data = file.data.replace(b"\0", b"")
     secret = (
         _SECRET_KIND.search(data) is not None
         or len(_DATA_FIELD.findall(data)) > len(_CONFIG_MAP_KIND.findall(data))
-        or not (source.path == "gitops.yaml" or _ANY_KIND.search(data))
+        or not (file.path == "gitops.yaml" or _ANY_KIND.search(data))
     )
-    return _Text(re.split(rb"\r\n|[\r\n]|\xc2\x85|\xe2\x80[\xa8\xa9]", source.data), secret)
+    return _Text(re.split(rb"\r\n|[\r\n]|\xc2\x85|\xe2\x80[\xa8\xa9]", file.data), secret)
 
 
 @lru_cache(maxsize=4)
-def _outline(source: YamlFile) -> _Node:
-    next_event = events(source.data)
+def _outline(file: YamlFile) -> _Node:
+    next_event = events(file.data)
     documents: dict[str | int, tuple[LineColumn, _Node]] = {}
     while type(next_event()) is DocumentStartEvent:
         node = _node(next_event(), next_event, {})
-        documents[len(documents)] = node.place, node
+        documents[len(documents)] = node.start, node
         next_event()
     return _Node((1, 1), documents)
 
@@ -139,7 +138,7 @@ def _node(event: Any, next_event: Callable[[], Any], anchors: dict[str, _Node]) 
     while not isinstance(event, ScalarEvent) and not isinstance(first := next_event(), CollectionEndEvent):
         node = _node(first, next_event, anchors)
         if not isinstance(event, MappingStartEvent):
-            fields[len(fields)] = node.place, node
+            fields[len(fields)] = node.start, node
             continue
         value = _node(next_event(), next_event, anchors)
         if not isinstance(first, ScalarEvent):
@@ -149,14 +148,14 @@ def _node(event: Any, next_event: Callable[[], Any], anchors: dict[str, _Node]) 
             for merged in [each for _, each in value.fields.values()][::-1] if 0 in value.fields else [value]:
                 fields.update(merged.fields or {})
         else:
-            fields[key] = node.place, value
-    node = _Node(place_of(event.start_mark), None if isinstance(event, ScalarEvent) else fields)
+            fields[key] = node.start, value
+    node = _Node(line_column(event.start_mark), None if isinstance(event, ScalarEvent) else fields)
     if event.anchor:
         anchors[event.anchor] = node
     return node
 
 
 def forget_texts() -> None:
-    """Frees what was kept to read and locate faster, which can be many times the size of the files."""
+    """Clears the caches of scalars and positions, which can be many times the size of the files."""
     for cached in (_outline, _text, resolve, resolve_key):
         cached.cache_clear()
