@@ -11,7 +11,7 @@ from gitops_ctl.cli import options
 
 @click.command()
 @options.sync_name
-@click.option("--all", "everything", is_flag=True, help="List healthy objects too, however many there are.")
+@click.option("--all", "everything", is_flag=True, help="List healthy apps and objects too, however many.")
 @click.option("-w", "--watch", is_flag=True, help="Show it again whenever it changes, until interrupted.")
 @options.cluster
 @options.kubeconfig
@@ -30,8 +30,8 @@ def status(
 ) -> None:
     """Show what is synced and healthy, and why anything is stuck.
 
-    Needs no checkout, and writes nothing. Specs that were made by hand are shown too. Exits 1 if anything
-    shown is not ready.
+    Shows each app with the last commit that changed it. Needs no checkout, and writes nothing. Specs that
+    were made by hand are shown too. Exits 1 if anything shown is not ready.
     """
     from gitops_ctl.cli.running import Interrupted, run
     from gitops_ctl.kube.connection import Address
@@ -40,7 +40,7 @@ def status(
     from gitops_ctl.report.text import inert_json
     from gitops_ctl.status import collect
     from gitops_ctl.status.choice import chosen
-    from gitops_ctl.status.tree import ClusterStatus
+    from gitops_ctl.status.model import ClusterStatus
 
     def show(found: ClusterStatus) -> None:
         if output == "json":

@@ -1,36 +1,36 @@
-"""The outcome of `status` as text: what needs a person in full, and what is healthy in sum."""
+"""The outcome of `status` as text: problems in full, and what is healthy as totals."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import click
 
 from gitops_ctl.model.deletion import how_to_approve
+from gitops_ctl.model.wording import counted
 from gitops_ctl.report.text import inert
-from gitops_ctl.status.tree import ClusterStatus, Node, SyncState
+from gitops_ctl.status.model import AppStatus, ClusterStatus, Node, SyncStatus, Tally
+from gitops_ctl.status.tally import added
 
-_ALL_UP_TO = 60  # objects, children included
-_MOST_LISTED = 20  # of each list, past that
+_ALL_OBJECTS_UP_TO = 60  # children included
+_ALL_APPS_UP_TO = 30
+_MOST_LISTED = 20  # of each list, when there are more objects or apps than that
 _WIDEST_NAME = 44
 
 _Row = tuple[str, str, str]  # state, name, remark
 
 
 def as_text(status: ClusterStatus, *, everything: bool) -> str:
-    most = None if everything else _MOST_LISTED
-    nodes = {each.object: each for node in status.objects for each in node.walk()}
-    whole = everything or len(nodes) <= _ALL_UP_TO
-    rows = list(_rows(status.objects, "", whole, len(status.syncs) > 1))
-    width = min(max((len(name) for _, name, _ in rows), default=0), _WIDEST_NAME)
-    parts = [
-        *("\n".join(_sync(sync, most)) for sync in status.syncs),
-        "\n".join(
-            f"{_state(state)}{inert(f'{name:<{width}}  {remark}'.rstrip())}" for state, name, remark in rows
-        ),
-        "\n".join(_totals(list(nodes.values()), whole)),
-        *map(inert, status.notes),
+    whole = everything or added(status.kinds.values()).total <= _ALL_OBJECTS_UP_TO
+    parts: list[Iterable[str]] = []
+    for sync in status.syncs:
+        parts.append(_sync(sync, None if everything else _MOST_LISTED))
+        if len(sync.apps) > 1:
+            parts.append(_apps(sync.apps, everything))
+    parts += [
+        _table(_object_rows(status, status.objects, "", whole)),
+        _totals(status.kinds, whole),
+        *([inert(note)] for note in status.notes),
     ]
-    return "\n\n".join(filter(None, parts))
+    return "\n\n".join(filter(None, map("\n".join, parts)))
 
 
 def _state(word: str) -> str:
@@ -38,11 +38,16 @@ def _state(word: str) -> str:
     return click.style(word.ljust(11), colour)
 
 
-def _sync(sync: SyncState, most: int | None) -> Iterator[str]:
+def _table(rows: Iterable[_Row]) -> Iterator[str]:
+    rows = list(rows)
+    width = min(max((len(name) for state, name, _ in rows if state), default=0), _WIDEST_NAME)
+    for state, name, remark in rows:
+        yield _state(state) + inert(f"{name:<{width}}  {remark}".rstrip())
+
+
+def _sync(sync: SyncStatus, most: int | None) -> Iterator[str]:
     state = "ready" if sync.ready else "suspended" if sync.suspended else "not ready"
-    # The lists below start with the very error or hold that the message quotes.
-    is_listed = (sync.reason == "Failed" and sync.errors) or (sync.reason == "Held" and sync.held)
-    yield _state(state) + inert(f"sync {sync.name}" + ("" if is_listed else f": {sync.message}"))
+    yield _state(state) + inert(f"sync {sync.name}" + ("" if sync.message_is_listed else f": {sync.message}"))
     revision = sync.revision[:12] or "none applied in full"
     if sync.attempted_revision not in ("", sync.revision):
         revision += f" (last tried: {sync.attempted_revision[:12]})"
@@ -69,29 +74,62 @@ def _more(number: int, what: str) -> Iterator[str]:
         yield f"{'':11}... and {number:,} more {what}"
 
 
-def _rows(nodes: list[Node], indent: str, whole: bool, name_syncs: bool) -> Iterator[_Row]:
-    due = [node for node in nodes if whole or not node.ready or any(each.suspended for each in node.walk())]
+def _apps(apps: list[AppStatus], everything: bool) -> Iterator[str]:
+    if everything or len(apps) <= _ALL_APPS_UP_TO:
+        yield from _table(map(_app_row, apps))
+        return
+    unready = sorted((app for app in apps if not app.ready), key=lambda app: not app.failed)
+    yield from _table(map(_app_row, unready[:_MOST_LISTED]))
+    yield from _more(len(unready) - _MOST_LISTED, "not ready")
+    yield f"{len(apps) - len(unready):,} of {len(apps):,} apps are ready; --all lists each."
+
+
+def _app_row(app: AppStatus) -> _Row:
+    state = "ready" if app.ready else {"Suspended": "suspended", "Held": "held"}.get(app.state, "not ready")
+    if app.applied:
+        commit = "is applied"
+    else:
+        commit = "is being applied" if app.state == "Progressing" else "is not applied"
+        if app.applied_revision:
+            commit += f" (last applied: {app.applied_revision[:12]})"
+    facts = [
+        f"commit {app.revision[:12]} {commit}",
+        counted(app.failed, "error") if app.failed else "",
+        f"{app.held:,} held" if app.held else "",
+        f"{app.objects.ready:,}/{app.objects.total:,} objects ready",
+    ]
+    return state, f"app {app.name}", ", ".join(filter(None, facts))
+
+
+def _object_rows(status: ClusterStatus, nodes: list[Node], indent: str, whole: bool) -> Iterator[_Row]:
+    due = [node for node in nodes if whole or node.needs_attention]
     shown = due if whole else due[: _MOST_LISTED // 4 if indent else _MOST_LISTED]
     for node in shown:
-        origin = "made by hand" if node.sync is None else f"sync {node.sync}" if name_syncs else ""
-        tags = [node.suspended and f"suspended: {node.suspended}", not indent and origin]
+        tags = [node.suspended and f"suspended: {node.suspended}", not indent and _origin(status, node)]
         remark = " ".join([node.message, *(f"[{tag}]" for tag in tags if tag)]).strip()
         yield "ready" if node.ready else "not ready", indent + node.object, remark
-        yield from _rows(node.children, indent + "  ", whole, name_syncs)
+        yield from _object_rows(status, node.children, indent + "  ", whole)
     if len(due) > len(shown):
         yield "", f"{indent}... and {len(due) - len(shown):,} more", ""
 
 
-def _totals(nodes: list[Node], whole: bool) -> Iterator[str]:
-    kinds = Counter(node.object.partition("/")[0] for node in nodes)
-    ready = Counter(node.object.partition("/")[0] for node in nodes if node.ready)
+def _origin(status: ClusterStatus, root: Node) -> str:
+    """Names the object's sync and app, each only where there is more than one."""
+    if root.sync is None:
+        return "made by hand"
+    names = [f"sync {root.sync}"] if len(status.syncs) > 1 else []
+    if root.app and any(sync.name == root.sync and len(sync.apps) > 1 for sync in status.syncs):
+        names.append(f"app {root.app}")
+    return ", ".join(names)
+
+
+def _totals(kinds: dict[str, Tally], whole: bool) -> Iterator[str]:
     if not whole:
-        width = max(map(len, kinds))
-        for kind, total in sorted(kinds.items()):
-            yield _state("ready" if ready[kind] == total else "not ready") + (
-                f"{kind:<{width}}  {ready[kind]:,}/{total:,}"
-            )
-    if nodes:
-        yield f"{ready.total():,} of {len(nodes):,} objects are ready" + (
-            "." if whole else "; --all lists each."
+        yield from _table(
+            ("ready" if each.ready == each.total else "not ready", kind, f"{each.ready:,}/{each.total:,}")
+            for kind, each in kinds.items()
         )
+    if kinds:
+        objects = added(kinds.values())
+        ending = "." if whole else "; --all lists each."
+        yield f"{objects.ready:,} of {objects.total:,} objects are ready{ending}"

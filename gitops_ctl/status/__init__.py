@@ -1,1 +1,1 @@
-"""The object tree and its health, as seen from outside a sync; suspending and resuming."""
+"""The status of syncs, apps and objects, read from a cluster; suspending and resuming."""

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def chosen(root: Path, name: str | None, cluster: str | None, *, any_cluster: bool = False) -> Settings:
-    """The name is None if neither the command nor a checkout gives one."""
+    """The settings of the chosen sync. Their `name` is None if neither --name nor a checkout gives one."""
     if name is not None:
         for problem in settings_problems({"name": name}):
             raise Fatal(f"--name: {problem.message}")
@@ -38,7 +38,7 @@ def only_sync(settings: Settings, present: Collection[str]) -> str | None:
 
 
 async def discover(client: Client, settings: Settings) -> Discovery:
-    """If a cluster was named, makes sure that this is it."""
+    """Reads what the server serves. If --cluster was given, also checks that this is that cluster."""
     if settings.name and settings.cluster:
         return (await check_cluster(client, settings))[0]
     discovery = Discovery(client)

@@ -11,13 +11,16 @@ from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Object
 
 
-def record_path(settings: Settings) -> str:
-    """Of the sync's GitSync, with no need for discovery."""
+def git_sync_path(settings: Settings) -> str:
+    """The API path of the sync's GitSync, which needs no discovery."""
     return f"/apis/{GIT_SYNC.api_version}/{GIT_SYNC.plural}/{settings.name}"
 
 
+record_path = git_sync_path
+
+
 async def check_cluster(client: Client, settings: Settings) -> tuple[Discovery, Object]:
-    """Only reads. Returns what the server serves, and the status that this sync last left there."""
+    """Refuses a cluster that the settings do not mean. Returns its discovery and the GitSync's status."""
     if settings.context and client.context and client.context != settings.context:
         raise Fatal(
             f"the cluster {settings.cluster} is at context {settings.context}, not {client.context}: "
@@ -30,8 +33,8 @@ async def check_cluster(client: Client, settings: Settings) -> tuple[Discovery, 
                 "check --cluster and --context"
             )
     discovery = Discovery(client)
-    record, _ = await asyncio.gather(client.get(record_path(settings)), discovery.refresh())
-    status: Object = (record or {}).get("status", {})
+    git_sync, _ = await asyncio.gather(client.get(git_sync_path(settings)), discovery.refresh())
+    status: Object = (git_sync or {}).get("status", {})
     if status.get("cluster", settings.cluster) != settings.cluster:
         raise Fatal(
             f"{describe(client)} is the cluster {status['cluster']} of this sync, not "

@@ -1,8 +1,7 @@
-"""Gathering what `status` shows: once from lists, or again whenever a watch brings news."""
+"""Gathering what `status` shows: once from lists, or again whenever a watch reports a change."""
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager, suppress
 from itertools import islice
@@ -22,13 +21,17 @@ from gitops_ctl.kube.informer import Selector
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.runtime.leader_election import CONTROLLERS_LEASE, sync_lease_name
 from gitops_ctl.status.choice import discover
-from gitops_ctl.status.metadata_client import MetadataClient, SeenLease, pod_problem
-from gitops_ctl.status.tree import ClusterStatus, Node, ObjectTree, SyncState, sync_state
+from gitops_ctl.status.leases import LeaseReader
+from gitops_ctl.status.metadata_client import MetadataClient
+from gitops_ctl.status.model import ClusterStatus, Node, SyncStatus
+from gitops_ctl.status.pods import pod_problem
+from gitops_ctl.status.syncs import sync_status, waits_for_daemon
+from gitops_ctl.status.tally import tally_by_kind
+from gitops_ctl.status.tree import ObjectTree
 
 _WORKLOADS = {("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet"), ("batch", "Job")}
-_NOT_FOR_A_DAEMON = ("Synced", "Failed", "Held", "Suspended")  # a daemon would change none of these
 _MOST_EXPLAINED = 30  # workloads whose pods are read
-_GLANCE_SECONDS = 5  # a Lease runs out with no event, and pods are too many to watch
+_POLL_SECONDS = 5  # Leases expire with no event, and pods are too many to watch
 _LEAST_PAUSE = 0.2
 
 
@@ -39,11 +42,11 @@ async def collect_status(address: Address, settings: Settings) -> ClusterStatus:
 
 async def watch(address: Address, settings: Settings, show: Callable[[ClusterStatus], None]) -> None:
     async with _open(address, settings) as collector:
-        news, last = asyncio.Event(), None
-        collector.cache.listeners.append(lambda *_: news.set())
+        changed, last = asyncio.Event(), None
+        collector.cache.listeners.append(lambda *_: changed.set())
         collector.cache.follow()
         while True:
-            news.clear()
+            changed.clear()
             started = time.process_time()
             try:
                 cluster_status = await collector.cluster_status()
@@ -53,10 +56,10 @@ async def watch(address: Address, settings: Settings, show: Callable[[ClusterSta
                 cluster_status = ClusterStatus(False, [], [], [str(error)])
             if cluster_status != last:
                 show(last := cluster_status)
-            # A busy cluster must not keep a core busy too.
+            # The pause keeps this process under a third of a core, however busy the cluster is.
             await asyncio.sleep(max(_LEAST_PAUSE, 2 * (time.process_time() - started)))
             with suppress(TimeoutError):
-                await asyncio.wait_for(news.wait(), _GLANCE_SECONDS)
+                await asyncio.wait_for(changed.wait(), _POLL_SECONDS)
             collector.cache.check()
 
 
@@ -83,12 +86,12 @@ class _Collector:
 
     async def cluster_status(self) -> ClusterStatus:
         await self.cache.track(Selector(GIT_SYNC.group_kind))
-        records = {key.name: obj for key, obj in self.cache.of(GIT_SYNC.group_kind).items()}
-        names = [self._name] if self._name else sorted(records)
+        git_syncs = {key.name: obj for key, obj in self.cache.of(GIT_SYNC.group_kind).items()}
+        names = [self._name] if self._name else sorted(git_syncs)
         declared = {
             GroupKind.parse(kind)
             for name in names
-            for kind in records.get(name, {}).get("status", {}).get("kinds", ())
+            for kind in git_syncs.get(name, {}).get("status", {}).get("kinds", ())
         }
         children = [each for each in BUILT_IN_SELECTORS if each.kind in CHILD_KINDS]
         await self._track({*children, *map(declared_selector, {*KINDS, *declared})})
@@ -102,21 +105,27 @@ class _Collector:
         nodes = [tree.node(key, causes) for key in roots]
         leases = [CONTROLLERS_LEASE, *map(sync_lease_name, names)]
         controllers, *daemons = await asyncio.gather(
-            *(SeenLease(self._client, each).host() for each in leases)
+            *(LeaseReader(self._client, each).host() for each in leases)
         )
-        found = Counter(tree.roots.values())
         syncs = [
-            sync_state(name, records.get(name), daemon, None if declared & self._denied else found[name])
+            sync_status(
+                name,
+                git_syncs.get(name),
+                daemon,
+                [node for node in nodes if node.sync == name],
+                all_listed=not declared & self._denied,
+            )
             for name, daemon in zip(names, daemons, strict=True)
         ]
         ready = (
             bool(syncs or nodes) and all(sync.ready for sync in syncs) and all(each.ready for each in nodes)
         )
-        lacks_daemon = any(sync.daemon == "" and sync.reason not in _NOT_FOR_A_DAEMON for sync in syncs) or (
+        lacks_daemon = any(map(waits_for_daemon, syncs)) or (
             controllers == ""
             and any(tree.lags(key) for key, node in zip(roots, nodes, strict=True) if not node.ready)
         )
-        return ClusterStatus(ready, syncs, nodes, list(self._notes(syncs, nodes, lacks_daemon, records)))
+        notes = list(self._notes(syncs, nodes, lacks_daemon, git_syncs))
+        return ClusterStatus(ready, syncs, nodes, notes, tally_by_kind(nodes))
 
     async def _track(self, selectors: set[Selector]) -> None:
         async def track(selector: Selector) -> None:
@@ -139,12 +148,12 @@ class _Collector:
         return dict(zip(map(Key.of, workloads), causes, strict=True))
 
     def _notes(
-        self, syncs: list[SyncState], nodes: list[Node], lacks_daemon: bool, records: Collection[str]
+        self, syncs: list[SyncStatus], nodes: list[Node], lacks_daemon: bool, git_syncs: Collection[str]
     ) -> Iterable[str]:
         if not syncs and not nodes:
             yield "Nothing has been synced to this cluster."
-        if self._name and records and self._name not in records:
-            yield f"This cluster has the syncs {', '.join(sorted(records))}: choose one with --name."
+        if self._name and git_syncs and self._name not in git_syncs:
+            yield f"This cluster has the syncs {', '.join(sorted(git_syncs))}: choose one with --name."
         if self._denied:
             yield f"Not checked, since you may not list them: {', '.join(sorted(map(str, self._denied)))}."
         if lacks_daemon:

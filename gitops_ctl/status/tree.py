@@ -1,9 +1,7 @@
-"""How syncs and their objects stand, judged from a cache. No I/O."""
+"""Specs and plain manifests with their descendants, and the health of each, from a cache. No I/O."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
-
-import msgspec
 
 from gitops_ctl.api.git_sync import KIND as GIT_SYNC
 from gitops_ctl.api.kinds import BINDING, KINDS, PROFILE, RELEASE, WEBSITE
@@ -17,75 +15,10 @@ from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import is_terminating
 from gitops_ctl.render.expansion import child_keys
-
-_AS_RECORDED = ("source", "cluster", "revision", "counts", "errors", "held")
-
-
-class Node(msgspec.Struct, omit_defaults=True):
-    """An object. It is ready only if its children are."""
-
-    object: str
-    ready: bool
-    message: str = ""
-    suspended: str | None = None
-    sync: str | None = None  # None for a child, and for a spec that was made by hand
-    children: list["Node"] = []
-
-    def walk(self) -> Iterator["Node"]:
-        yield self
-        for child in self.children:
-            yield from child.walk()
-
-
-class SyncState(msgspec.Struct, rename="camel"):
-    name: str
-    ready: bool
-    reason: str
-    message: str
-    daemon: str | None  # the host that runs it; empty if none does, and None if that cannot be seen
-    source: str = ""
-    cluster: str | None = None
-    revision: str = ""
-    attempted_revision: str = ""
-    suspended: str | None = None
-    counts: dict[str, int] = {}
-    errors: list[str] = []
-    held: list[dict[str, str]] = []
-
-
-class ClusterStatus(msgspec.Struct):
-    ready: bool
-    syncs: list[SyncState]
-    objects: list[Node]
-    notes: list[str]
-
-
-def sync_state(name: str, record: Object | None, daemon: str | None, found: int | None) -> SyncState:
-    """`found` is how many objects the sync has in the cluster, if all could be counted."""
-    if record is None:
-        return SyncState(name, False, "NotSynced", "it has not synced to this cluster yet", daemon)
-    status, verdict = record.get("status", {}), condition(record, "Ready")
-    ready, reason = verdict.get("status") == "True", verdict.get("reason", "Progressing")
-    message = verdict.get("message", "a commit is being applied")
-    suspended = well_known.own_suspension(record)
-    # With no daemon the record is as old as the last pass, so it is held against what is there now.
-    expected = status.get("counts", {}).get("declared", 0) - len(status.get("startedJobs", ()))
-    if suspended:
-        ready, reason, message = False, "Suspended", suspended
-    elif reason == "Suspended":
-        reason, message = "Resumed", "no pass has run since it was resumed"
-    elif ready and found is not None and found < expected:
-        ready, reason, message = False, "Incomplete", f"only {found} of {expected} declared objects exist"
-    known = {field: status[field] for field in _AS_RECORDED if field in status}
-    attempted = status.get("attemptedRevision", "")
-    return SyncState(
-        name, ready, reason, message, daemon, attempted_revision=attempted, suspended=suspended, **known
-    )
+from gitops_ctl.status.model import Node
 
 
 class ObjectTree:
-    """Specs and plain manifests, each with its descendants."""
-
     def __init__(self, cache: Cache, kinds: Set[GroupKind]) -> None:
         """`kinds` are those that the cache could list."""
         self._cache = cache
@@ -94,10 +27,10 @@ class ObjectTree:
         self.objects = {
             key: obj for kind in kinds - {GIT_SYNC.group_kind} for key, obj in cache.of(kind).items()
         }
-        self.roots: dict[Key, str | None] = {}  # each with its sync
+        self.roots: dict[Key, str | None] = {}  # each with the name of its sync
         for key, obj in self.objects.items():
             above = [each for each in parents(obj) if each in self.objects]
-            if above and key.group_kind in KINDS:  # references that someone bent into a loop make no family
+            if above and key.group_kind in KINDS:  # owner references that form a loop are ignored
                 true_ancestors = {Key.of(each) for each in with_owners(cache, obj)} - {key}
                 above = [each for each in above if each in true_ancestors]
             for parent in above:
@@ -112,7 +45,7 @@ class ObjectTree:
             yield from self.unready(self._children.get(key, ()))
 
     def lags(self, key: Key) -> bool:
-        """Whether a spec, or one below it, is as it is only because no controller has been by."""
+        """Whether the status of this spec, or of a spec below it, is waiting for a controller to run."""
         obj, children = self.objects[key], self._children.get(key, [])
         if key.group_kind not in KINDS:
             return False
@@ -132,10 +65,12 @@ class ObjectTree:
             children += [Node(str(child), False, "missing") for child in self._missing(key, obj)]
             if failing := next((child for child in children if not child.ready), None):
                 message = f"{failing.object} is not ready"
-        elif cause := causes.get(key) or self._why_it_lingers(key, obj):
+        elif cause := causes.get(key) or self._deletion_blocker(key, obj):
             message = message if cause in message else f"{message}: {cause}"
         ready = state.ready and all(child.ready for child in children)
-        return Node(str(key), ready, message, well_known.own_suspension(obj), self.roots.get(key), children)
+        sync = self.roots.get(key)
+        app = well_known.annotation(obj, well_known.APP) if sync else None
+        return Node(str(key), ready, message, well_known.own_suspension(obj), sync, app, children)
 
     def _missing(self, key: Key, obj: Object) -> list[Key]:
         expected = child_keys(key)
@@ -143,7 +78,7 @@ class ObjectTree:
             expected = [WEBSITE.key(*site.split("/", 1))]
         return [each for each in expected if each not in self.objects and each.group_kind in self._kinds]
 
-    def _why_it_lingers(self, key: Key, obj: Object) -> str:
+    def _deletion_blocker(self, key: Key, obj: Object) -> str:
         if key.group_kind == RELEASE and is_terminating(obj):
             profiles, bindings = (list(self._cache.of(kind).values()) for kind in (PROFILE, BINDING))
             named = names(holders(key, profiles, bindings))

@@ -3,7 +3,8 @@ import signal
 from base64 import b64encode
 
 from gitops_ctl.report.status import as_text
-from gitops_ctl.status.tree import ClusterStatus, Node, SyncState
+from gitops_ctl.status.model import ClusterStatus, Node, SyncStatus
+from gitops_ctl.status.tally import tally_by_kind
 from tests.support import specs
 from tests.support.waiting import eventually
 
@@ -115,8 +116,9 @@ def test_a_large_fleet_is_summed_up_and_users_text_stays_text():
         return Node(f"Website/shop/site-{number}", ready, sync="fleet", children=[child])
 
     nodes = [site(number, ready=number >= 100) for number in range(10_000)]
-    standing = ClusterStatus(False, [SyncState("fleet", True, "Synced", "applied", "host")], nodes, [])
-    text = as_text(standing, everything=False)
+    sync = SyncStatus("fleet", True, "Synced", "applied", "host")
+    status = ClusterStatus(False, [sync], nodes, [], tally_by_kind(nodes))
+    text = as_text(status, everything=False)
     assert len(text.splitlines()) < 60 and "\x1b[2J" not in text
     assert "Website/shop/site-0\n" in text and "and 80 more" in text and "9,900/10,000" in text
-    assert "Deployment/shop/site-9999" in as_text(standing, everything=True)
+    assert "Deployment/shop/site-9999" in as_text(status, everything=True)

@@ -1,0 +1,19 @@
+"""Counting ready objects in trees. An object that has several parents counts once."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from gitops_ctl.status.model import Node, Tally
+
+
+def tally_by_kind(roots: Iterable[Node]) -> dict[str, Tally]:
+    kinds: dict[str, Tally] = defaultdict(Tally)
+    for node in {each.object: each for root in roots for each in root.walk()}.values():
+        kinds[node.kind].ready += node.ready
+        kinds[node.kind].total += 1
+    return dict(sorted(kinds.items()))
+
+
+def added(tallies: Iterable[Tally]) -> Tally:
+    every = list(tallies)
+    return Tally(sum(each.ready for each in every), sum(each.total for each in every))
