@@ -39,11 +39,11 @@ def _finish(node: Node, value: Any, path: FieldPath, problems: list[Problem]) ->
             child = node.item or node.fields[str(key)]
             if child.ruled:
                 value[key] = _finish(child, inner, (*path, key), problems)
-    return _settle(node, value, path, problems, sound=len(problems) == before)
+    return _apply_rules(node, value, path, problems, sound=len(problems) == before)
 
 
-def _settle(node: Node, value: Any, path: FieldPath, problems: list[Problem], sound: bool) -> Any:
-    """Applies one node's rules. All but those on keys count on `sound` contents."""
+def _apply_rules(node: Node, value: Any, path: FieldPath, problems: list[Problem], sound: bool) -> Any:
+    """Applies one node's rules. If its contents are not `sound`, only the rules on keys run."""
     before = len(problems)
     for rule in node.rules:
         if rule.each_key:
@@ -87,7 +87,7 @@ def walk(node: Node, value: Any, path: FieldPath, problems: list[Problem]) -> An
         value = {str(key): walk(node.item, each, (*path, key), problems) for key, each in value.items()}
     elif node.item:
         value = [walk(node.item, each, (*path, index), problems) for index, each in enumerate(value)]
-    return _settle(node, value, path, problems, sound=len(problems) == before)
+    return _apply_rules(node, value, path, problems, sound=len(problems) == before)
 
 
 def _walk_fields(node: Node, value: dict[str, Any], path: FieldPath, problems: list[Problem]) -> Any:

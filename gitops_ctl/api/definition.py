@@ -1,4 +1,4 @@
-"""The words that kinds are defined in, and the tree that checks, schemas and docs are made from."""
+"""The annotations that define a kind's fields, and the tree that checks, schemas and docs are made from."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -72,7 +72,7 @@ class Node:
     rules: tuple[Rule, ...] = ()
     normalise: Callable[[Any], Any] | None = None
     wrapper: str = ""
-    ruled: bool = False  # it, or something in it, has a rule or is normalised
+    ruled: bool = False  # this node or one inside it has a rule or is normalised
 
 
 @cache

@@ -13,9 +13,10 @@ from gitops_ctl.api.status import Status
 from gitops_ctl.model.builtin import CRD
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.model.order import Stage
 
 _ANNOTATION_KEYS = VALID_KEYS._replace(holds=lambda key: VALID_KEYS.holds(key.lower()))
-# Left to the API server to judge.
+# Only the API server checks these fields.
 _OTHER_METADATA = (
     "generateName",
     "ownerReferences",
@@ -49,8 +50,10 @@ class _Metadata(Fields):
     finalizers: list[str] | UnsetType = UNSET
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Kind:
+    """A custom resource of ours. One that users declare is a `SpecKind`."""
+
     group: str
     kind: str
     plural: str
@@ -63,6 +66,10 @@ class Kind:
     name: Any = ObjectName  # the form of metadata.name
     immutable: tuple[str, ...] = ()  # fields of the spec
     version: str = "v1alpha1"
+
+    def __post_init__(self) -> None:
+        if (self.spec is not None) != isinstance(self, SpecKind):
+            raise TypeError(f"{self.kind} must be a SpecKind if it has a spec, and a plain Kind if not")
 
     @cached_property
     def api_version(self) -> str:
@@ -106,3 +113,18 @@ class Kind:
         if not self.namespaced and not problems:
             clean["metadata"].pop("namespace", None)  # as the API server does
         return clean, problems
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SpecKind(Kind):
+    """A kind that users declare, with every part that the tool needs to render and run it.
+
+    The renderer and the controller are given as `module:name`, so that offline commands import no
+    controller. `render/expansion.py` and `controllers/all_kinds.py` resolve them when they are imported.
+    """
+
+    child_kinds: tuple[GroupKind, ...]  # every kind that a spec of this kind can yield directly
+    renderer: str
+    controller: str
+    apply_stage: Stage  # when a sync applies the spec
+    reconcile_stage: Stage  # when its controller runs

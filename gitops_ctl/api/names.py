@@ -74,7 +74,7 @@ Labels = Annotated[dict[str, LabelValue], Meta(max_length=64), rules(VALID_KEYS)
 
 
 def without_labels(*keys: str) -> Meta:
-    """Keeps users' labels for a child off these keys, and off the one that marks what a sync may prune."""
+    """Forbids these label keys, and the label that marks what a sync may prune."""
     taken = [well_known.SYNC, *keys]
     message = f"reserved labels cannot be set ({', '.join(taken)})"
     return rules(Rule(message, lambda key: key not in taken, f"!(k in {taken})", "remove it", each_key=True))

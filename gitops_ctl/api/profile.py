@@ -4,11 +4,13 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
+from gitops_ctl.api import release_binding
 from gitops_ctl.api.definition import Fields, Rule, doc, rules
-from gitops_ctl.api.kind import Column, Kind, condition_column
+from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import LabelKey, Labels, LabelValue, Reference
 from gitops_ctl.api.release import GROUP
 from gitops_ctl.api.status import Status
+from gitops_ctl.model.order import Stage
 
 _VALUES_FIT = Rule(
     "In and NotIn need values; Exists and DoesNotExist take none",
@@ -43,7 +45,7 @@ class ProfileStatus(Status):
     ready_targets: Annotated[int, doc("On how many of them the site is ready.")] | UnsetType = UNSET
 
 
-KIND = Kind(
+KIND = SpecKind(
     group=GROUP,
     kind="Profile",
     plural="profiles",
@@ -56,4 +58,9 @@ KIND = Kind(
         condition_column(),
     ),
     finalizer=f"{GROUP}/profile-finalizer",
+    child_kinds=(release_binding.KIND.group_kind,),
+    renderer="gitops_ctl.render.profile:RENDERER",
+    controller="gitops_ctl.controllers.releases.profile:Profiles",
+    apply_stage=Stage.WORKLOADS,
+    reconcile_stage=Stage.PROFILES,
 )

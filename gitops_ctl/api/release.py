@@ -5,10 +5,11 @@ from typing import Annotated
 from msgspec import UNSET, UnsetType
 
 from gitops_ctl.api.definition import Fields, doc
-from gitops_ctl.api.kind import Column, Kind, condition_column
+from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import ServiceName
 from gitops_ctl.api.status import Status
 from gitops_ctl.api.website import WebsiteSpec
+from gitops_ctl.model.order import Stage
 
 GROUP = "solar.opendefense.cloud"
 
@@ -22,7 +23,7 @@ class ReleaseStatus(Status):
     holders: Annotated[list[str], doc("What refers to it, as `Kind/name`.")] | UnsetType = UNSET
 
 
-KIND = Kind(
+KIND = SpecKind(
     group=GROUP,
     kind="Release",
     plural="releases",
@@ -31,4 +32,9 @@ KIND = Kind(
     status=ReleaseStatus,
     columns=(Column("Site", ".spec.uniqueName"), Column("Image", ".spec.template.image"), condition_column()),
     finalizer=f"{GROUP}/release-ref",
+    child_kinds=(),
+    renderer="gitops_ctl.render.release:RENDERER",
+    controller="gitops_ctl.controllers.releases.release:Releases",
+    apply_stage=Stage.RULES,
+    reconcile_stage=Stage.ROLL_UP,  # bindings and Profiles add its finalizer themselves, before they use it
 )

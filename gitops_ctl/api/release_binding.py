@@ -4,11 +4,13 @@ from typing import Annotated
 
 from msgspec import UNSET, UnsetType
 
+from gitops_ctl.api import website
 from gitops_ctl.api.definition import Fields, doc
-from gitops_ctl.api.kind import Column, Kind, condition_column
+from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import Reference
 from gitops_ctl.api.release import GROUP
 from gitops_ctl.api.status import Status
+from gitops_ctl.model.order import Stage
 
 
 class ReleaseBindingSpec(Fields):
@@ -21,7 +23,7 @@ class ReleaseBindingStatus(Status):
     ready_replicas: Annotated[int, doc("How many of that site's pods are ready.")] | UnsetType = UNSET
 
 
-KIND = Kind(
+KIND = SpecKind(
     group=GROUP,
     kind="ReleaseBinding",
     plural="releasebindings",
@@ -35,4 +37,9 @@ KIND = Kind(
         condition_column(),
     ),
     finalizer=f"{GROUP}/releasebinding-finalizer",
+    child_kinds=(website.KIND.group_kind,),
+    renderer="gitops_ctl.render.release_binding:RENDERER",
+    controller="gitops_ctl.controllers.releases.release_binding:ReleaseBindings",
+    apply_stage=Stage.WORKLOADS,
+    reconcile_stage=Stage.BINDINGS,
 )

@@ -1,15 +1,16 @@
-"""Target: a place to run Releases."""
+"""Target: where Releases run, and what differs there."""
 
 from typing import Annotated
 
 from msgspec import UNSET, Meta, UnsetType
 
 from gitops_ctl.api.definition import Fields, doc, form
-from gitops_ctl.api.kind import Column, Kind, condition_column
+from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import NamespaceName
 from gitops_ctl.api.patch import Patch
 from gitops_ctl.api.release import GROUP
 from gitops_ctl.api.status import Status
+from gitops_ctl.model.order import Stage
 
 _Suffix = Annotated[
     str,
@@ -38,7 +39,7 @@ class TargetStatus(Status):
     namespace: Annotated[str, doc("Where its sites run.")] | UnsetType = UNSET
 
 
-KIND = Kind(
+KIND = SpecKind(
     group=GROUP,
     kind="Target",
     plural="targets",
@@ -46,4 +47,9 @@ KIND = Kind(
     spec=TargetSpec,
     status=TargetStatus,
     columns=(Column("Destination", ".status.namespace"), condition_column()),
+    child_kinds=(),
+    renderer="gitops_ctl.render.target:RENDERER",
+    controller="gitops_ctl.controllers.releases.target:Targets",
+    apply_stage=Stage.RULES,
+    reconcile_stage=Stage.ROLL_UP,
 )

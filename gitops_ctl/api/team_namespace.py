@@ -6,11 +6,13 @@ from msgspec import UNSET, Meta, UnsetType
 
 from gitops_ctl.api.definition import Fields, Rule, doc, rules
 from gitops_ctl.api.hints import did_you_mean
-from gitops_ctl.api.kind import Column, Kind, condition_column
+from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import Labels, NamespaceName, without_labels
 from gitops_ctl.api.resources import Cores, Memory, Quota
 from gitops_ctl.api.status import Status
 from gitops_ctl.model import well_known
+from gitops_ctl.model.builtin import NAMESPACE, RESOURCE_QUOTA, ROLE_BINDING
+from gitops_ctl.model.order import Stage
 
 POD_SECURITY = "pod-security.kubernetes.io/enforce"
 _LEVELS = ["privileged", "baseline", "restricted"]
@@ -55,7 +57,7 @@ class TeamNamespaceStatus(Status):
     ready: Annotated[bool, doc("Whether the namespace, quota and access are in place.")] | UnsetType = UNSET
 
 
-KIND = Kind(
+KIND = SpecKind(
     group="platform.platform.example.com",
     kind="TeamNamespace",
     plural="teamnamespaces",
@@ -71,4 +73,9 @@ KIND = Kind(
     namespaced=False,
     finalizer="platform.platform.example.com/finalizer",
     name=Annotated[NamespaceName, rules(_NOT_RESERVED)],
+    child_kinds=(NAMESPACE, RESOURCE_QUOTA, ROLE_BINDING),
+    renderer="gitops_ctl.render.team_namespace:RENDERER",
+    controller="gitops_ctl.controllers.team_namespace:TeamNamespaces",
+    apply_stage=Stage.NAMESPACES,
+    reconcile_stage=Stage.NAMESPACES,
 )

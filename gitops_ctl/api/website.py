@@ -6,11 +6,13 @@ from msgspec import UNSET, Meta, UnsetType
 
 from gitops_ctl.api.definition import Fields, Rule, also_under, doc, form, rules
 from gitops_ctl.api.environment import Env, EnvFrom
-from gitops_ctl.api.kind import Column, Kind, condition_column
+from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import Labels, ServiceName, without_labels
 from gitops_ctl.api.patch import Patch
 from gitops_ctl.api.resources import Resources
 from gitops_ctl.api.status import Status
+from gitops_ctl.model.builtin import DEPLOYMENT, SERVICE
+from gitops_ctl.model.order import Stage
 
 DEFAULT_REPLICAS = 1
 DEFAULT_PORT = 8080
@@ -84,7 +86,7 @@ class WebsiteStatus(Status):
     pods: Annotated[str, doc("Ready and wanted pods, such as `1/2`.")] | UnsetType = UNSET
 
 
-KIND = Kind(
+KIND = SpecKind(
     group="web.example.com",
     kind="Website",
     plural="websites",
@@ -95,4 +97,9 @@ KIND = Kind(
     finalizer="web.example.com/finalizer",
     name=ServiceName,
     immutable=("port", "selector"),
+    child_kinds=(DEPLOYMENT, SERVICE),
+    renderer="gitops_ctl.render.website:RENDERER",
+    controller="gitops_ctl.controllers.website:Websites",
+    apply_stage=Stage.WORKLOADS,
+    reconcile_stage=Stage.SITES,
 )

@@ -1,4 +1,4 @@
-"""The start of every object that a spec renders to."""
+"""The type, name and labels that every rendered child has."""
 
 from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Key, Object

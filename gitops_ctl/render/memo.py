@@ -12,15 +12,29 @@ class Memo:
         self._last: dict[Hashable, tuple[tuple[Any, ...], Any]] = {}
         self._now: dict[Hashable, tuple[tuple[Any, ...], Any]] = {}
 
-    def call(self, slot: Hashable, function: Callable[..., T], *inputs: Any) -> T:
-        """`function(*inputs)`, unless this slot last had the very same objects as inputs."""
+    def call(
+        self,
+        slot: Hashable,
+        function: Callable[..., T],
+        *inputs: Any,
+        is_valid: Callable[[T], bool] | None = None,
+    ) -> T:
+        """`function(*inputs)`, or the slot's last result if that had the very same objects as inputs.
+
+        `is_valid` rejects a last result that depends on something else, which has changed.
+        """
         entry = self._now.get(slot) or self._last.get(slot)
-        if entry is None or len(entry[0]) != len(inputs) or not all(map(is_, entry[0], inputs)):
+        if (
+            entry is None
+            or len(entry[0]) != len(inputs)
+            or not all(map(is_, entry[0], inputs))
+            or (is_valid and not is_valid(entry[1]))
+        ):
             entry = (inputs, function(*inputs))
         self._now[slot] = entry
         result: T = entry[1]
         return result
 
     def forget_unused(self) -> None:
-        """Drops what was not asked for since the last call."""
+        """Drops the slots that were not asked for since the last call of this method."""
         self._last, self._now = self._now, {}

@@ -1,4 +1,4 @@
-"""What a Website's patches must leave alone, and the shape that they must leave behind."""
+"""Checks a patched Deployment or Service: it is well formed, and its identity and selector are the same."""
 
 from typing import Annotated, Any
 
@@ -132,7 +132,7 @@ class _Service(_Child):
 
 
 def fault(before: Object, after: Object) -> Problem | None:
-    """Why a patch may not turn this Deployment or Service into that one."""
+    """What is wrong with `after`, which a patch made from `before`."""
     kind = before["kind"]
     try:
         msgspec.convert(after, _Deployment if kind == "Deployment" else _Service)

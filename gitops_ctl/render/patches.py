@@ -19,7 +19,7 @@ Judge = Callable[[Object], Problem | None]
 def patched(
     obj: Object, operations: Sequence[Object | msgspec.Struct], path: FieldPath, judge: Judge | None = None
 ) -> Object:
-    """A patched copy of the object. `path` is where the list of operations stands in its own document."""
+    """A patched copy of the object. `path` leads to the list of operations in its document."""
     result = obj
     for state in _states(obj, operations, path):
         result = state
@@ -62,7 +62,7 @@ def _states(obj: Object, operations: Sequence[Object | msgspec.Struct], path: Fi
 
 
 def _operand(state: Object, operation: Object, at: FieldPath) -> Any:
-    """The value that the operation writes, once both its pointers are known to lead somewhere."""
+    """The value that the operation writes. Raises SpecError if one of its pointers leads nowhere."""
     op = operation["op"]
     moved = _follow(state, operation["from"], (*at, "from")) if op in ("move", "copy") else None
     if op != "move":  # its destination is read after the source is gone

@@ -19,7 +19,7 @@ def containers(deployment: Object) -> list[Object]:
 
 
 def reads(deployment: Object) -> list[Key]:
-    """The ConfigMaps and Secrets behind its variables and volumes, sorted."""
+    """The ConfigMaps and Secrets that the pods' variables and volumes refer to, sorted."""
     sources: list[Object] = []
     for container in containers(deployment):
         sources += container.get("envFrom", ())

@@ -4,11 +4,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 
 from gitops_ctl.api.hints import did_you_mean
-from gitops_ctl.model import well_known
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.render.findings import SpecFault
-from gitops_ctl.render.target import destination
 
 # Guessing is slow, and one lost file can leave hundreds of references dangling among hundreds of names.
 _MOST_GUESSES = 10
@@ -28,17 +26,6 @@ def dangling(references: Iterable[tuple[Key, Key]], declared: Collection[Key]) -
             guesses.get(missing) or f"declare it, or remove this {source.kind}",
         )
         yield SpecFault(source, problem, blocks_sync=False)
-
-
-def uninvited(target: Object) -> SpecFault:
-    key = Key.of(target)
-    problem = Problem(
-        ("spec", "namespace"),
-        f"namespace {destination(target)} does not invite releases from {key.namespace}",
-        f"add `{key.namespace}` to `releasesFrom` of its TeamNamespace, "
-        f"or to the annotation {well_known.RELEASES_FROM} of its declared Namespace",
-    )
-    return SpecFault(key, problem, blocks_sync=False)
 
 
 def disagreement(site: Key, first: Key, second: Key) -> list[SpecFault]:

@@ -1,13 +1,23 @@
 """What a ReleaseBinding refers to, and the Website that it yields."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from gitops_ctl.api.kinds import BINDING, PROFILE
 from gitops_ctl.api.release import KIND as RELEASE
 from gitops_ctl.api.target import KIND as TARGET
 from gitops_ctl.api.website import KIND as WEBSITE
 from gitops_ctl.model.diagnostics import Problem, SpecError
 from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.render import references
 from gitops_ctl.render.child import child
+from gitops_ctl.render.findings import SpecFault
 from gitops_ctl.render.patches import patched
-from gitops_ctl.render.target import destination, name_suffix
+from gitops_ctl.render.release import template_fault
+from gitops_ctl.render.renderer import Pass, Rendered, Renderer, no_named_children
+from gitops_ctl.render.target import destination, invited_by_repo, name_suffix
 
 
 def release_key(holder: Object) -> Key:
@@ -44,3 +54,62 @@ def website(release: Object, target: Object) -> Object:
     if operations := (target.get("spec") or {}).get("patch"):
         site, _ = check(patched(site["spec"], operations, ("spec", "patch"), judge))
     return site
+
+
+class _BoundSite(NamedTuple):
+    source: Key  # the declared ReleaseBinding or Profile
+    release: Key
+    target: Key
+    body: Object
+
+
+def _expand(run: Pass) -> Iterator[Rendered]:
+    """One Website for all the bindings that lead to its name."""
+    bound = _bound_sites(run)
+    for key, sites in bound.items():
+        first, *others = sorted(sites, key=lambda site: (site.source, site.release, site.target))
+        for other in others:
+            if other.body["spec"] != first.body["spec"]:
+                run.faults += references.disagreement(key, first.source, other.source)
+        sources = tuple(dict.fromkeys(site.source for site in (first, *others)))
+        yield Rendered(sources, {key: first.body}, partial(_blame, run, first))
+    unbound = run.specs[RELEASE.group_kind].keys() - {
+        site.release for each in bound.values() for site in each
+    }
+    run.faults += filter(None, (template_fault(run, release) for release in sorted(unbound)))
+
+
+def _bound_sites(run: Pass) -> dict[Key, list[_BoundSite]]:
+    releases = run.specs[RELEASE.group_kind]
+    targets = {key: each for key, each in run.specs[TARGET.group_kind].items() if invited_by_repo(run, each)}
+    named = [(key, release_key(profile)) for key, profile in run.specs[PROFILE].items()]
+    bound: dict[Key, list[_BoundSite]] = defaultdict(list)
+    for key, binding in run.specs[BINDING].items():
+        release, target = release_key(binding), target_key(binding)
+        if key in run.documents:
+            named += ((key, release), (key, target))
+        if release in releases and target in targets:
+            site = run.memo.call((release, target), _website_or_problem, releases[release], targets[target])
+            if isinstance(site, Problem):
+                run.faults.append(SpecFault(target, site, other=release))
+            else:
+                bound[Key.of(site)].append(_BoundSite(run.sources(key)[0], release, target, site))
+    run.faults += references.dangling(named, run.documents)
+    return bound
+
+
+def _website_or_problem(release: Object, target: Object) -> Object | Problem:
+    try:
+        return website(release, target)
+    except SpecError as error:
+        return error.problem
+
+
+def _blame(run: Pass, site: _BoundSite, problem: Problem) -> SpecFault:
+    """A bound Website's problem is the Release's fault if its template also fails without the Target."""
+    return template_fault(run, site.release) or SpecFault(
+        site.target, problem._replace(path=("spec", "patch")), other=site.release
+    )
+
+
+RENDERER = Renderer(_expand, no_named_children)

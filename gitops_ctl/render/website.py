@@ -1,17 +1,21 @@
 """A Website's children: its Deployment and its Service."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import NamedTuple
 
+from gitops_ctl.api.kinds import WEBSITE
 from gitops_ctl.api.resources import amounts
 from gitops_ctl.api.website import DEFAULT_PORT, DEFAULT_REPLICAS
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import DEPLOYMENT, SERVICE
+from gitops_ctl.model.diagnostics import Problem, SpecError
 from gitops_ctl.model.identity import Key, Object, digest
 from gitops_ctl.model.quantity import parse
 from gitops_ctl.render import pod
 from gitops_ctl.render.child import child
 from gitops_ctl.render.patches import patched
+from gitops_ctl.render.renderer import Pass, Rendered, Renderer
 
 # A quota on requests refuses a pod that has none.
 _DEFAULT_REQUESTS = {"cpu": "50m", "memory": "64Mi"}
@@ -33,6 +37,34 @@ def children(site: Object, contents: Mapping[Key, str]) -> list[Object]:
         spec = deployment["spec"]
         spec["template"] = well_known.annotated(spec["template"], {well_known.CONFIG_DIGEST: digest(read)})
     return [deployment, _service(site)]
+
+
+class _Outcome(NamedTuple):
+    children: Mapping[Key, Object | None]
+    contents: dict[Key, str | None]  # the digests of what its pods read, when it was rendered
+    problem: Problem | None = None
+
+
+def _expand(run: Pass) -> Iterator[Rendered]:
+    def render(site: Object) -> _Outcome:
+        try:
+            rendered = children(site, run.contents)
+        except SpecError as error:
+            return _Outcome(dict.fromkeys(child_keys(Key.of(site))), {}, error.problem)
+        contents = {key: run.contents.get(key) for key in pod.reads(rendered[0])}
+        return _Outcome({Key.of(each): each for each in rendered}, contents)
+
+    def is_valid(last: _Outcome) -> bool:
+        return not last.contents or all(run.contents.get(key) == was for key, was in last.contents.items())
+
+    for key, site in run.specs[WEBSITE].items():
+        outcome = run.memo.call(key, render, site, is_valid=is_valid)
+        if outcome.problem:
+            run.faults.append(run.fault(key, outcome.problem))
+        yield Rendered(run.sources(key), outcome.children)
+
+
+RENDERER = Renderer(_expand, child_keys)
 
 
 def _deployment(site: Object) -> Object:
