@@ -23,14 +23,13 @@ def render(root: Path, check: bool, stdout: bool, cluster: str | None) -> None:
         raise click.UsageError("--check and --stdout cannot be used together.")
 
     from gitops_ctl.load.rendered import carry_out, in_apply_order, plan_update
-    from gitops_ctl.load.working_tree import collector_paused, read_checkout
+    from gitops_ctl.load.working_tree import read_checkout
     from gitops_ctl.model.diagnostics import Diagnostic, Position
     from gitops_ctl.model.wording import counted
     from gitops_ctl.report.diagnostics import annotate, show, tally
     from gitops_ctl.report.text import inert
     from gitops_ctl.yamlio.writer import dump
 
-    click.get_current_context().with_resource(collector_paused())
     checkout = read_checkout(root, cluster, every_cluster=not stdout)
     show(checkout.diagnostics, root)
     if not checkout.valid:

@@ -1,10 +1,11 @@
-"""The settings in gitops.yaml, and what they come to for one cluster."""
+"""The settings in gitops.yaml, and those in force for one cluster."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from gitops_ctl.config.settings_check import settings_problems, tidy_path
+from gitops_ctl.config.definition import FOLDER
+from gitops_ctl.config.settings_check import checked_settings
 from gitops_ctl.git.links import Unreadable
 from gitops_ctl.git.tree import Tree
 from gitops_ctl.model.diagnostics import Diagnostic, Fatal, FieldPath, InvalidRepo, Position, Problem
@@ -14,13 +15,22 @@ from gitops_ctl.yamlio.yaml_file import YamlFile
 SETTINGS_FILE = "gitops.yaml"
 
 
-class App(NamedTuple):
-    """One entry of `specs`: the unit of loading, limits, errors, pruning and status."""
+@dataclass(frozen=True, slots=True)
+class App:
+    """One entry of `specs`: the unit of loading, limits, errors, pruning and status.
+
+    In a Snapshot, an entry with a `*` has been replaced by one App for each folder.
+    """
 
     name: str
     path: str
-    namespaces: frozenset[str] | None = None
-    at: FieldPath = ()  # in gitops.yaml
+    namespaces: frozenset[str] | None = None  # the only ones it may write; None for no limit
+    namespace: str = ""  # for documents that name none
+    at: FieldPath = field(default=(), compare=False, repr=False)  # in gitops.yaml
+
+    @property
+    def limited(self) -> bool:
+        return self.namespaces is not None
 
 
 class Patch(NamedTuple):
@@ -40,12 +50,12 @@ class Settings:
     require_rendered: bool = False
     patches: tuple[Patch, ...] = ()
     allow: tuple[str, ...] = ()
-    clusters: Mapping[str, "Settings"] = field(default_factory=dict)  # what each one adds
+    clusters: Mapping[str, "Settings"] = field(default_factory=dict)  # each cluster's own keys
     cluster: str | None = None
     context: str | None = None
     excluded: tuple[str, ...] = ("rendered",)  # never read as specs: generated, or another cluster's
     source: YamlFile = field(default=YamlFile(SETTINGS_FILE, b""), compare=False, repr=False)
-    document: int = field(default=0, compare=False, repr=False)  # its number in the source
+    document: int = field(default=0, compare=False, repr=False)  # which YAML document of the file
 
     def for_cluster(self, name: str | None) -> "Settings":
         if name == self.cluster and (name or not self.clusters):
@@ -72,10 +82,14 @@ class Settings:
         )
 
     def diagnostic(self, problem: Problem) -> Diagnostic:
-        """The problem, at its place in gitops.yaml."""
+        """The problem, at its position in gitops.yaml."""
         return self.source.diagnostic(problem, (self.document,))
 
     def place_of_approval(self, index: int) -> FieldPath:
+        return self.approval_path(index)
+
+    def approval_path(self, index: int) -> FieldPath:
+        """Where in gitops.yaml this item of `allow` is written."""
         own = len(self.clusters[self.cluster].allow) if self.cluster else 0
         shared = len(self.allow) - own
         if index < shared:
@@ -101,42 +115,44 @@ def read_settings(tree: Tree) -> Settings:
         problem = Problem((), "the settings must be one document", "remove the `---` above this line")
         raise InvalidRepo([source.diagnostic(problem, (documents[1][0],))])
     index, written = documents[0] if documents else (0, {})
-    if problems := list(settings_problems(written)):
+    clean, problems = checked_settings(written)
+    if problems:
         raise InvalidRepo(sorted(source.diagnostic(problem, (index,)) for problem in problems))
-    rendered = tidy_path(written.get("rendered") or "rendered")
-    shared = _additions(written, ())
+    shared = _section(clean, ())
     return replace(
         shared,
-        name=written.get("name"),
+        name=clean.get("name"),
         specs=Settings().specs if written.get("specs") is None else shared.specs,
-        rendered=rendered,
-        require_rendered=bool(written.get("requireRendered")),
+        rendered=clean["rendered"],
+        require_rendered=clean["requireRendered"],
         clusters={
-            name: _additions(cluster or {}, ("clusters", name))
-            for name, cluster in (written.get("clusters") or {}).items()
+            name: _section(each, ("clusters", name)) for name, each in clean.get("clusters", {}).items()
         },
-        excluded=(rendered,),
+        excluded=(clean["rendered"],),
         source=source,
         document=index,
     )
 
 
-def _additions(written: Object, at: FieldPath) -> Settings:
-    entries = [{"path": each} if isinstance(each, str) else each for each in written.get("specs") or ()]
+def _section(keys: Object, at: FieldPath) -> Settings:
+    """The keys that can stand both at the top and under a cluster."""
     return Settings(
-        specs=tuple(
-            App(
-                tidy_path(each["path"]),
-                tidy_path(each["path"]),
-                frozenset(each.get("namespaces", ())) or None,
-                (*at, "specs", index),
-            )
-            for index, each in enumerate(entries)
-        ),
+        specs=tuple(_app(each, (*at, "specs", index)) for index, each in enumerate(keys.get("specs", ()))),
         patches=tuple(
             Patch(each["target"], each["patch"], (*at, "patches", index))
-            for index, each in enumerate(written.get("patches") or ())
+            for index, each in enumerate(keys.get("patches", ()))
         ),
-        allow=tuple((written.get("prune") or {}).get("allow") or ()),
-        context=written.get("context"),
+        allow=tuple(keys.get("prune", {}).get("allow", ())),
+        context=keys.get("context"),
+    )
+
+
+def _app(entry: Object, at: FieldPath) -> App:
+    namespaces = frozenset(entry.get("namespaces", ()))
+    return App(
+        name=entry.get("name") or (FOLDER if "*" in entry["path"] else entry["path"]),
+        path=entry["path"],
+        namespaces=namespaces or None,
+        namespace=entry.get("namespace", min(namespaces) if len(namespaces) == 1 else ""),
+        at=at,
     )

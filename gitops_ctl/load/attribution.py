@@ -1,6 +1,6 @@
-"""Faults that show only across files: whose they are, and what they take down with them."""
+"""Errors that show only across files: which app has each one, and which objects it freezes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from gitops_ctl.api.hints import closest
 from gitops_ctl.config.settings import Settings
@@ -13,11 +13,12 @@ from gitops_ctl.render.findings import SpecFault
 
 
 def idle_patches(
-    settings: Settings, declared: Mapping[Key, Declaration], unreadable: set[Scope]
+    settings: Settings, declared: Mapping[Key, Declaration], unreadable: Collection[Scope]
 ) -> Iterator[Diagnostic]:
+    """An error for each patch that matches nothing. It is the limited app's whose namespace it names."""
     if not settings.patches or None in unreadable:
         return
-    hidden = set().union(*filter(None, unreadable))  # where a target may be in a file that has its own error
+    hidden = set().union(*filter(None, unreadable))  # an unreadable file may hold the target
     used = {patch.at for each in declared.values() for patch in each.patches}
     for patch in settings.patches:
         if patch.at not in used and patch.target.get("namespace") not in hidden:
@@ -30,30 +31,15 @@ def idle_patches(
                 if near
                 else "a patch applies to what the files declare, not to its children"
             )
-            yield settings.diagnostic(Problem((*patch.at, "target"), "this target matches nothing", hint))
+            problem = Problem((*patch.at, "target"), "this target matches nothing", hint)
+            apps = (app for app in settings.specs if patch.target.get("namespace") in (app.namespaces or ()))
+            yield settings.diagnostic(problem)._replace(app=next((app.name for app in apps), ""))
 
 
-def fair_findings(expansion: Expansion, documents: Mapping[Key, Document]) -> list[SpecFault]:
-    """Where a team reaches out of its namespaces and collides with a resident, only the team is at fault."""
-    if not any(finding.other for finding in expansion.findings):
-        return list(expansion.findings)
-    reaching = {
-        (origin, rival)
-        for key, origins in expansion.produced.items()
-        if len(origins) > 1 or key in documents
-        for origin in origins
-        if (scope := documents[origin].scope) is not None and key.namespace not in scope
-        for rival in (*origins, key)
-    }
-    return [
-        finding
-        for finding in expansion.findings
-        if (finding.other, finding.key) not in reaching or (finding.key, finding.other) in reaching
-    ]
-
-
-def refers_to_broken(finding: SpecFault, declared: Mapping[Key, Declaration], unreadable: set[Scope]) -> bool:
-    """Whether a reference only seems to dangle, as what it names has an error of its own."""
+def refers_to_broken(
+    finding: SpecFault, declared: Mapping[Key, Declaration], unreadable: Collection[Scope]
+) -> bool:
+    """Whether a dangling reference names a document that exists, but has an error of its own."""
     match finding.problem.path, declared[finding.key].document:
         case ("spec", "releaseRef" | "targetRef" as field, "name"), Document(key, body) if not finding.other:
             kind = str(field).removesuffix("Ref").title()
@@ -65,14 +51,14 @@ def refers_to_broken(finding: SpecFault, declared: Mapping[Key, Declaration], un
 def explained(finding: SpecFault, declared: Mapping[Key, Declaration]) -> Diagnostic:
     problem = finding.problem
     if finding.other and finding.other in declared:
-        problem = problem._replace(message=f"{problem.message}; see {declared[finding.other].place(())}")
+        problem = problem._replace(message=f"{problem.message}; see {declared[finding.other].origin(())}")
     diagnostic = declared[finding.key].diagnostic(problem)
     return diagnostic._replace(severity=finding.severity, blocks_sync=finding.blocks_sync)
 
 
 def children_of(faulty: set[Key], expansion: Expansion) -> set[Key]:
+    """The objects that only faulty documents produce."""
     children = {key for key, origins in expansion.produced.items() if faulty.issuperset(origins)}
-    # What a sound document also produces stays in its care.
     return children | {
         child for key in faulty for child in child_keys(key) if child not in expansion.produced
     }

@@ -1,4 +1,4 @@
-"""One recognised object's way to a Document: checked, given its defaults, patched and checked again."""
+"""Builds a Document from a recognised object: checks it, fills in defaults, patches it and checks again."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ def build(
     written: Object,
     app: App,
     patches: Sequence[Patch],
-    place: Origin,
+    origin: Origin,
     decrypt: Callable[[], Object] | None,
 ) -> Document:
     """Raises Invalid, or whatever `decrypt` raises. Without it, a SOPS Secret's values are ciphertext."""
@@ -51,16 +51,16 @@ def build(
         written = {field: value for field, value in written.items() if field != "sops"}
     body = _prepared(key, written, patches, encrypted)
     if kind not in (builtin.CONFIG_MAP, builtin.SECRET):
-        return Document(key, body, app, place)
+        return Document(key, body, app, origin)
     content = digest({field: body[field] for field in ("data", "binaryData") if body.get(field)})
     if not encrypted:
-        return Document(key, body, app, place, content)
+        return Document(key, body, app, origin, content)
     if decrypt is None:
-        return Document(key, body, app, place, content, digest(body))
+        return Document(key, body, app, origin, content, digest(body))
     # Only the values are taken from sops, whose own reading of the rest is not kubectl's.
     revealed = {field: values for field, values in decrypt().items() if field in ("data", "stringData")}
     plain = _prepared(key, {**written, **revealed}, patches, encrypted=False)
-    return Document(key, plain, app, place, content, digest(body), tuple(secret_values(plain)))
+    return Document(key, plain, app, origin, content, digest(body), tuple(secret_values(plain)))
 
 
 def _prepared(key: Key, written: Object, patches: Sequence[Patch], encrypted: bool) -> Object:

@@ -1,5 +1,6 @@
 """Which files are specs, and which `specs` entry each falls under."""
 
+from collections.abc import Container
 from functools import cache
 from typing import NamedTuple
 
@@ -17,10 +18,10 @@ def is_spec(path: str) -> bool:
     return path.lower().endswith((".yaml", ".yml", ".json"))
 
 
-def list_files(tree: Tree, settings: Settings) -> Listing:
-    """A file falls under the longest path that holds it. Hidden files and folders are passed over."""
-    apps = {entry.path: entry for entry in settings.specs}
-    boundaries = {*apps, *settings.excluded, SETTINGS_FILE}
+def list_files(tree: Tree, settings: Settings, refused: Container[str]) -> Listing:
+    """A file falls under the longest path that holds it. Hidden files and `refused` apps are passed over."""
+    apps = {entry.path: entry for entry in settings.specs if entry.name not in refused}
+    boundaries = {*(entry.path for entry in settings.specs), *settings.excluded, SETTINGS_FILE}
 
     @cache
     def owner(folder: str) -> str | None:
@@ -34,7 +35,7 @@ def list_files(tree: Tree, settings: Settings) -> Listing:
     files: dict[str, tuple[str, App]] = {}
     missing = []
     listed: set[str] = set()  # entries whose files came with an outer entry's
-    for entry in sorted(settings.specs, key=lambda each: (each.path != ".", len(each.path))):
+    for entry in sorted(apps.values(), key=lambda each: (each.path != ".", len(each.path))):
         if entry.path in listed:
             continue
         found = tree.files(entry.path)
@@ -54,6 +55,8 @@ def list_files(tree: Tree, settings: Settings) -> Listing:
 def missing_path(entry: App, settings: Settings) -> Diagnostic:
     message = f"found no specs at `{entry.path}`"
     hint = "check the path; to keep an empty folder in Git, put a .gitkeep in it"
+    if "*" in entry.path:
+        hint = "check the path; if its last folder was removed on purpose, remove this entry too"
     if entry.at:
         return settings.diagnostic(Problem(entry.at, message, hint))
     hint = "run `gitops-ctl init`, or name the folders under `specs` in gitops.yaml"

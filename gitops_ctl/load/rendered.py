@@ -54,12 +54,13 @@ class Freshness:
         """The paths that are missing, different or left over."""
         folder, expected = snapshot.settings.rendered, _expected(snapshot)
         # A broken spec renders nothing, which does not make its files left over.
-        broken = {key.namespace for key in snapshot.faulty}.union(*filter(None, snapshot.unreadable))
+        scopes = snapshot.unreadable_apps.values()
+        broken = {key.namespace for key in snapshot.faulty}.union(*filter(None, scopes))
         spared = tuple(f"{folder}/{folder_name(namespace)}/" for namespace in broken)
         return [
             path
             for path in self.compare(tree, folder, expected)
-            if path in expected or not (None in snapshot.unreadable or path.startswith(spared))
+            if path in expected or not (None in scopes or path.startswith(spared))
         ]
 
     def compare(self, tree: Tree, folder: str, expected: Mapping[str, Object]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Dropping what a cluster or this tool writes on an object, so that `kubectl get -o yaml` output works."""
+"""Drops what a cluster or this tool writes on an object, so that `kubectl get -o yaml` output works."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ def declared_part(obj: Object, namespace: str) -> Object:
     metadata = {name: value for name, value in obj["metadata"].items() if name not in _METADATA}
     metadata["namespace"] = namespace
     if len(metadata) > 2:
-        _drop_marks(metadata, exported="uid" in obj["metadata"])
+        _drop_written(metadata, exported="uid" in obj["metadata"])
     if not namespace:
         metadata.pop("namespace", None)
     declared = {**obj, "metadata": metadata}
@@ -48,7 +48,7 @@ def declared_part(obj: Object, namespace: str) -> Object:
     return declared
 
 
-def _drop_marks(metadata: dict[str, Any], *, exported: bool) -> None:
+def _drop_written(metadata: dict[str, Any], *, exported: bool) -> None:
     for field, written in _WRITTEN.items():
         if isinstance(found := metadata.get(field), dict):
             metadata[field] = {

@@ -4,11 +4,16 @@ from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 
 from gitops_ctl.config.settings import App, Settings
+from gitops_ctl.model.deletion import is_namespace
 from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, Position
 from gitops_ctl.model.identity import Key, Object
 
 Scope = frozenset[str] | None
 """The namespaces that a `specs` entry may write. None is everywhere, cluster-scoped objects included."""
+
+
+def in_scope(key: Key, scope: Scope) -> bool:
+    return scope is None or (key.name if is_namespace(key) else key.namespace) in scope
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,12 +36,12 @@ class Document:
 @dataclass(frozen=True, slots=True)
 class LoadedApp:
     settings: App
-    version: str  # of a commit's app: changes exactly when a commit changes what the app is made from
+    version: str  # digest of the app's entry, its files and their paths, and the patches that hit it
 
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    settings: Settings  # with the cluster's additions folded in
+    settings: Settings  # with the cluster's additions folded in, and wildcards resolved
     apps: Mapping[str, LoadedApp]  # by name, in the order of `specs`
     app_of: Mapping[Key, str]  # the app of each declared object, valid or not
     documents: Mapping[Key, Document]
@@ -44,5 +49,24 @@ class Snapshot:
     produced: Set[Key]  # what the specs expand to, at every level
     objects: Mapping[Key, Object]  # the built-in kinds they expand to, and the plain manifests
     sites: Mapping[Key, Object]  # every Website, declared or produced
-    unreadable: Set[Scope]  # scopes with a document that could not be read, decrypted or recognised
+    # The apps with a document that could not be read, decrypted or recognised, and where each may write.
+    unreadable_apps: Mapping[str, Scope]
     diagnostics: list[Diagnostic]
+    # Each word in the unreadable files of unlimited apps, with the app. One may name an object moved there.
+    unreadable_words: Mapping[str, str]
+
+    @property
+    def unreadable(self) -> Set[Scope]:
+        return set(self.unreadable_apps.values())
+
+    def hidden_by(self, key: Key, app: str | None) -> str | None:
+        """The unreadable app that may still declare this object, which last belonged to `app`."""
+        if app in self.unreadable_apps:
+            return app
+        if app in self.apps:
+            return self.unreadable_words.get(key.name)
+        return next((name for name, scope in self.unreadable_apps.items() if in_scope(key, scope)), None)
+
+    def may_hide(self, key: Key, app: str | None) -> bool:
+        """Whether the object must not be pruned, because something unreadable may still declare it."""
+        return self.hidden_by(key, app) is not None

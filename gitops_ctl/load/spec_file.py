@@ -1,5 +1,6 @@
 """What one file declares. It depends only on its bytes, its entry, the repo's CRDs and the patches."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -49,16 +50,16 @@ class DeclareInputs:
 class Declaration:
     key: Key
     app: App
-    place: Origin
+    origin: Origin
     patches: tuple[Patch, ...]
     document: Document | None  # None if it is invalid
 
     def diagnostic(self, problem: Problem) -> Diagnostic:
-        return self.place.source.diagnostic(problem, self.place.within)._replace(app=self.app.name)
+        return self.origin.source.diagnostic(problem, self.origin.within)._replace(app=self.app.name)
 
 
 class SpecFile:
-    """Made in two steps, as a document's key can depend on a CRD in any other file."""
+    """Parsed first and declared later, because a document's key can depend on a CRD in any other file."""
 
     def __init__(self, path: str, version: str, content: YamlFile | Unreadable, app: App) -> None:
         self.version, self.app, self.scope = version, app, app.namespaces
@@ -77,32 +78,32 @@ class SpecFile:
             except InvalidRepo as error:
                 self.diagnostics = tuple(error.diagnostics)
         self.unreadable = self._parsed is None
-        # A team's CRD is refused, so it must not change how others' documents are read.
+        # A limited app's CRD is refused, so it must not change how other apps' documents are read.
         objects = self._parsed if self._parsed and self.scope is None else ()
         self.defines = tuple(found for _, obj in objects if (found := definition(obj)))
 
     def declare(self, inputs: DeclareInputs) -> None:
-        """Works out the declarations, again if need be. A Document that comes out the same is kept."""
+        """Builds the declarations. An unchanged Document stays the same object as in the last call."""
         assert self.source
         objects = self._parsed if self._parsed is not None else list(flattened(self.source.documents()))
-        before = {each.place.within: each.document for each in self.declarations}
+        before = {each.origin.within: each.document for each in self.declarations}
         self._parsed, self.declarations = None, []
         self.unreadable = self.provisional = self.custom = False
         found: list[Diagnostic] = []
         for within, written in objects:
-            place = Origin(self.source, within)
+            origin = Origin(self.source, within)
             try:
-                key = identify(written, inputs.defined, self.scope)
+                key = identify(written, inputs.defined, self.scope, self.app.namespace or None)
             except SpecError as error:
                 self.unreadable = self.custom = True
                 found.append(self.source.diagnostic(error.problem, within))
                 continue
             self.custom |= key.group_kind not in NAMESPACED
             patches = inputs.patches.of(key)
-            document = self._document(key, written, patches, place, inputs, found)
+            document = self._document(key, written, patches, origin, inputs, found)
             if document and (old := before.get(within)) and _same(old, document):
                 document = old
-            self.declarations.append(Declaration(key, self.app, place, patches, document))
+            self.declarations.append(Declaration(key, self.app, origin, patches, document))
         self.diagnostics, self._plain = tuple(dict.fromkeys(found)), None
 
     @property
@@ -112,6 +113,12 @@ class SpecFile:
     @property
     def encrypted(self) -> bool:
         return self.source is not None and sops.CIPHERTEXT.encode() in self.source.data
+
+    def words(self) -> list[str]:
+        """All that could be an object's name in the file's text."""
+        return (
+            re.findall(r"\w(?:[-.:\w]*\w)?", self.source.data.decode(errors="replace")) if self.source else []
+        )
 
     def holds(self, content: YamlFile | Unreadable) -> bool:
         return self.source is not None and isinstance(content, YamlFile) and self.source.data == content.data
@@ -125,11 +132,11 @@ class SpecFile:
         key: Key,
         written: Object,
         patches: tuple[Patch, ...],
-        place: Origin,
+        origin: Origin,
         inputs: DeclareInputs,
         found: list[Diagnostic],
     ) -> Document | None:
-        source, within = place.source, place.within
+        source, within = origin.source, origin.within
         if key.group_kind == builtin.SECRET and (field := sops.plain_text_field(written)):
             found.append(
                 source.diagnostic(Problem(field, f"{key} is in plain text", _ENCRYPT), within, "warning")
@@ -137,9 +144,9 @@ class SpecFile:
         if dig(written, *_SUSPENDED) is not None:
             problem = Problem(_SUSPENDED, "this annotation has no effect in Git", "use `gitops-ctl suspend`")
             found.append(source.diagnostic(problem, within, "warning"))
-        decrypt = partial(self._decrypted, place) if inputs.decrypt else None
+        decrypt = partial(self._decrypted, origin) if inputs.decrypt else None
         try:
-            return build(key, written, self.app, patches, place, decrypt)
+            return build(key, written, self.app, patches, origin, decrypt)
         except Invalid as error:
             self.provisional |= error.in_settings  # its line in gitops.yaml can move
             locate = (
@@ -151,16 +158,16 @@ class SpecFile:
             found.append(source.diagnostic(error.problem))
         return None
 
-    def _decrypted(self, place: Origin) -> Object:
+    def _decrypted(self, origin: Origin) -> Object:
         """Runs sops once for all the documents of the file."""
         if self._plain is None:
             try:
-                self._plain = dict(flattened(sops.decrypted(place.source)))
+                self._plain = dict(flattened(sops.decrypted(origin.source)))
             except SpecError as error:
                 self._plain = error
         if isinstance(self._plain, SpecError):
             raise self._plain
-        if not isinstance(plain := self._plain.get(place.within), dict):
+        if not isinstance(plain := self._plain.get(origin.within), dict):
             raise SpecError(
                 Problem((), "cannot decrypt: sops gave other documents", "encrypt the file again")
             )

@@ -68,7 +68,7 @@ def test_invalid_content_makes_only_that_object_faulty(repo, text, old, new, lin
     assert error.startswith(f"specs/a.yaml:{line}:")
     assert words in error
     assert len(snapshot.faulty) == (3 if text is SITE else 1)
-    assert (names(snapshot.documents), snapshot.unreadable) == (["Website/shop/other"], set())
+    assert (names(snapshot.documents), snapshot.unreadable_apps) == (["Website/shop/other"], {})
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_a_doubtful_identity_stops_pruning(repo, text, old, new, words):
     snapshot = load(repo)
     (error,) = errors(snapshot)
     assert words in error
-    assert (snapshot.documents, snapshot.unreadable) == ({}, {None})
+    assert (snapshot.documents, snapshot.unreadable_apps) == ({}, {"specs": None})
 
 
 def test_a_plain_manifest_is_kept_as_written(repo):
@@ -247,5 +247,5 @@ def test_no_damage_to_a_file_raises_or_shows_a_secret(repo):
         repo.write("specs/a.yaml", text[:start] + rng.choice(pieces) + text[max(start, end) :])
         snapshot = loader.load(WorkingTree(repo.path))
         assert "unter2" not in repr(snapshot.diagnostics)
-        seen.add((bool(snapshot.documents), bool(snapshot.faulty), bool(snapshot.unreadable)))
+        seen.add((bool(snapshot.documents), bool(snapshot.faulty), bool(snapshot.unreadable_apps)))
     assert seen == {(True, False, False), (False, True, False), (False, False, True)}

@@ -57,20 +57,20 @@ def test_a_team_cannot_declare_or_disturb_anything_outside_its_namespaces(teams,
     snapshot = load(teams)
     assert "outside this folder's namespaces" in errors(snapshot)[0]
     assert (snapshot.documents.keys(), snapshot.faulty) == (before.documents.keys(), set())
-    assert snapshot.unreadable == {BLOG}
+    assert snapshot.unreadable_apps == {"specs/blog": BLOG}
 
 
 def test_a_broken_file_or_a_missing_folder_stops_only_its_team(teams):
     teams.write("specs/blog/journal.yaml", "a: [")
-    assert (load(teams).unreadable, list(load(teams).documents)) == ({BLOG}, [STORE])
+    assert (load(teams).unreadable_apps, list(load(teams).documents)) == ({"specs/blog": BLOG}, [STORE])
     teams.remove("specs/blog")
-    assert load(teams).unreadable == {BLOG}
+    assert load(teams).unreadable_apps == {"specs/blog": BLOG}
     assert "no specs at `specs/blog`" in errors(load(teams))[0]
     teams.write("specs/blog/.gitkeep", "")
-    assert (load(teams).unreadable, load(teams).diagnostics) == (set(), [])
+    assert (load(teams).unreadable_apps, load(teams).diagnostics) == ({}, [])
 
 
-def test_a_guest_that_collides_with_a_resident_is_the_only_one_at_fault(teams):
+def test_an_intruder_that_collides_with_a_resident_is_the_only_one_at_fault(teams):
     teams.write("specs/teams.yaml", team("shop", releasesFrom=["blog"]))
     guest = (
         release("blog", "r", "store"),
@@ -130,7 +130,7 @@ def test_a_patch_that_matches_nothing_is_an_error_that_stops_nothing(teams):
     teams.settings(specs=TEAMS, patches=[patch("/a", 1, kind="Website", namespace="shop", name="stor")])
     snapshot = load(teams)
     assert "matches nothing (did you mean Website/shop/store?)" in errors(snapshot)[0]
-    assert (len(snapshot.documents), snapshot.faulty, snapshot.unreadable) == (2, set(), set())
+    assert (len(snapshot.documents), snapshot.faulty, snapshot.unreadable_apps) == (2, set(), {})
 
 
 def test_a_cluster_never_sees_another_clusters_folder(repo):
@@ -149,7 +149,7 @@ def test_a_cluster_never_sees_another_clusters_folder(repo):
     "early", ["Website/shop/store", "Service/shop/*", "Namespace/shop", "*/*", "Web*/*/st*"]
 )
 @pytest.mark.parametrize("text", [SITE, SITE.replace("replicas", "replica")], ids=["valid", "faulty"])
-def test_an_approval_cannot_lie_in_wait(repo, early, text):
+def test_a_deletion_cannot_be_approved_before_the_commit_that_makes_it(repo, early, text):
     repo.write("gitops.yaml", f"prune:\n  allow:\n  - Namespace/gone\n  - '{early}'\n")
     repo.write("specs/site.yaml", text)
     snapshot = load(repo)
@@ -200,7 +200,14 @@ def test_after_any_history_a_loader_agrees_with_a_new_one(teams):
         except InvalidRepo as error:
             return str(error)
         documents = {key: (each.body, each.scope) for key, each in snapshot.documents.items()}
-        return documents, snapshot.objects, snapshot.faulty, snapshot.unreadable, snapshot.diagnostics
+        return (
+            documents,
+            snapshot.objects,
+            snapshot.faulty,
+            snapshot.unreadable_apps,
+            snapshot.apps,
+            snapshot.diagnostics,
+        )
 
     for _ in range(150):
         if rng.random() < 0.3:
