@@ -13,7 +13,7 @@ from gitops_ctl.kube.client import Client
 from gitops_ctl.kube.connection import Address, connect, describe, open_cache
 from gitops_ctl.kube.discovery import Discovery
 from gitops_ctl.model.diagnostics import Fatal, InvalidRepo
-from gitops_ctl.status.cluster_check import check_cluster
+from gitops_ctl.status.cluster_check import check_cluster, check_context
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +38,10 @@ def only_sync(settings: Settings, present: Collection[str]) -> str | None:
 
 
 async def discover(client: Client, settings: Settings) -> Discovery:
-    """Reads what the server serves. If --cluster was given, also checks that this is that cluster."""
+    """Reads what the server serves. Refuses a cluster or a context that the settings rule out."""
     if settings.name and settings.cluster:
         return (await check_cluster(client, settings))[0]
+    check_context(client, settings)
     discovery = Discovery(client)
     await discovery.refresh()
     return discovery

@@ -19,19 +19,25 @@ def git_sync_path(settings: Settings) -> str:
 record_path = git_sync_path
 
 
-async def check_cluster(client: Client, settings: Settings) -> tuple[Discovery, Object]:
-    """Refuses a cluster that the settings do not mean. Returns its discovery and the GitSync's status."""
+def check_context(client: Client, settings: Settings) -> None:
+    """Refuses a kubeconfig context that gitops.yaml rules out. Makes no request."""
     if settings.context and client.context and client.context != settings.context:
+        subject = f"the cluster {settings.cluster}" if settings.cluster else "this repo's cluster"
         raise Fatal(
-            f"the cluster {settings.cluster} is at context {settings.context}, not {client.context}: "
+            f"{subject} is at context {settings.context}, not {client.context}: "
             f"pass --context {settings.context}"
         )
-    for name, other in settings.clusters.items():
+    for name, other in settings.clusters.items() if settings.cluster else ():
         if not settings.context and client.context and other.context == client.context:
             raise Fatal(
                 f"the context {client.context} is that of the cluster {name}, not {settings.cluster}: "
                 "check --cluster and --context"
             )
+
+
+async def check_cluster(client: Client, settings: Settings) -> tuple[Discovery, Object]:
+    """Refuses a cluster that the settings do not mean. Returns its discovery and the GitSync's status."""
+    check_context(client, settings)
     discovery = Discovery(client)
     git_sync, _ = await asyncio.gather(client.get(git_sync_path(settings)), discovery.refresh())
     status: Object = (git_sync or {}).get("status", {})
