@@ -1,18 +1,17 @@
 """Suspending and resuming: one annotation, on a GitSync or on an object."""
 
 from gitops_ctl.api.git_sync import KIND as GIT_SYNC
-from gitops_ctl.api.hints import closest
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import ownership
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.controllers.owners import parents
 from gitops_ctl.kube.connection import Address
-from gitops_ctl.kube.discovery import Discovery
 from gitops_ctl.model import well_known
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.status.choice import only_sync, open_writer
+from gitops_ctl.status.object_names import parse_object
 
 _MANAGER = "gitops-ctl-suspend"
 
@@ -41,37 +40,13 @@ async def _sync(writer: Writer, settings: Settings) -> Object:
 
 
 async def _object(writer: Writer, target: str) -> Object:
-    key = _parse(writer.discovery, target)
+    key = parse_object(writer.discovery, target)
     obj = await writer.fetch(key, metadata_only=True)
     if obj is None:
         raise Fatal(f"{key} is not in this cluster; `gitops-ctl status --all` lists what is")
     if not (key.group_kind in KINDS or ownership.sync_of(obj) or ownership.is_child(obj)):
         raise Fatal(f"gitops-ctl does not manage {key}")
     return obj
-
-
-def _parse(discovery: Discovery, target: str) -> Key:
-    """The kind may be written as kubectl takes it: in any case, in the plural, or with its group."""
-    word, *place = target.split("/")
-    if len(place) not in (1, 2) or any(part in ("", ".", "..") for part in place):
-        raise Fatal(f"write {target!r} as KIND/NAMESPACE/NAME, or as KIND/NAME if it is cluster-scoped")
-    kind, dot, group = word.lower().partition(".")
-    found = [
-        each
-        for each in discovery
-        if kind in (each.group_kind.kind.lower(), each.plural) and (not dot or group == each.group_kind.group)
-    ]
-    found = [each for each in found if each.group_kind in KINDS or not each.group_kind.group] or found
-    if not found:
-        near = closest(word, (each.group_kind.kind for each in discovery))
-        raise Fatal(f"this cluster has no kind {word!r}" + (f": did you mean {near}?" if near else ""))
-    if len(found) > 1:
-        raise Fatal(f"{word} may be {' or '.join(str(each.group_kind) for each in found)}: write which")
-    resource = found[0]
-    if resource.namespaced != (len(place) == 2):
-        form = "NAMESPACE/NAME" if resource.namespaced else "NAME"
-        raise Fatal(f"write {target!r} as {resource.group_kind.kind}/{form}")
-    return resource.group_kind.key(place[0] if resource.namespaced else "", place[-1])
 
 
 async def _suspended_above(writer: Writer, obj: Object) -> Key | None:
