@@ -91,9 +91,9 @@ def test_a_failed_decryption_stops_its_team_and_is_tried_again(repo, encrypt, mo
         locked = loader.load(VersionedTree(repo))
     (error,) = errors(locked)
     assert "SOPS_AGE_KEY_FILE" in error
-    assert (locked.documents, locked.unreadable) == ({}, {frozenset({"shop"})})
+    assert (locked.documents, list(locked.unreadable_apps.values())) == ({}, [frozenset({"shop"})])
     opened = loader.load(VersionedTree(repo))
-    assert (len(opened.documents), opened.unreadable) == (2, set())
+    assert (len(opened.documents), opened.unreadable_apps) == (2, {})
     monkeypatch.delenv("SOPS_AGE_KEY_FILE")
     assert loader.load(VersionedTree(repo)).documents[LOGIN] is opened.documents[LOGIN]
 
