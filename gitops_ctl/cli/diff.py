@@ -48,8 +48,7 @@ def diff(
     if not live and (kubeconfig or context or adopt):
         raise click.UsageError("--kubeconfig, --context and --adopt need --live.")
 
-    from gitops_ctl.load.working_tree import collector_paused
-    from gitops_ctl.model.changes import Action
+    from gitops_ctl.diff.review import exit_code
     from gitops_ctl.report.diff.as_json import as_json
     from gitops_ctl.report.diff.as_markdown import as_markdown
     from gitops_ctl.report.diff.as_text import as_text
@@ -57,7 +56,6 @@ def diff(
     if live:
         against, reviews = "the cluster", [_live(root, cluster, kubeconfig, context, adopt)]
     else:
-        click.get_current_context().with_resource(collector_paused())
         ref = "HEAD" if base is None else base
         against = ref[:12] if re.fullmatch("[0-9a-f]{40,}", ref) else ref
         reviews = _offline(root, ref, cluster)
@@ -66,10 +64,7 @@ def diff(
         click.echo(report)
     else:
         click.echo(report.encode())
-    if any(review.counts[Action.FAILED] for review in reviews):
-        raise SystemExit(2)
-    if any(review.differs for review in reviews):
-        raise SystemExit(1)
+    raise SystemExit(exit_code(reviews))
 
 
 def _offline(root: Path, ref: str, cluster: str | None) -> "list[Review]":

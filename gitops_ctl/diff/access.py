@@ -8,18 +8,19 @@ from gitops_ctl.diff.fields import Field
 from gitops_ctl.diff.findings import Phrase, phrase
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE, RBAC, SERVICE
-from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.nested import dig
 
 _OUTSIDE = ("NodePort", "LoadBalancer")
+_NETWORKING, _ADMISSION = "networking.k8s.io", "admissionregistration.k8s.io"
 _GOVERNS = {
-    "NetworkPolicy": "network rules",
-    "Ingress": "routes from outside",
-    "HTTPRoute": "routes from outside",
-    "MutatingWebhookConfiguration": "admission rules",
-    "ValidatingWebhookConfiguration": "admission rules",
-    "ValidatingAdmissionPolicy": "admission rules",
-    "ValidatingAdmissionPolicyBinding": "admission rules",
+    GroupKind(_NETWORKING, "NetworkPolicy"): "network rules",
+    GroupKind(_NETWORKING, "Ingress"): "routes from outside",
+    GroupKind(f"gateway.{_NETWORKING}", "HTTPRoute"): "routes from outside",
+    GroupKind(_ADMISSION, "MutatingWebhookConfiguration"): "admission rules",
+    GroupKind(_ADMISSION, "ValidatingWebhookConfiguration"): "admission rules",
+    GroupKind(_ADMISSION, "ValidatingAdmissionPolicy"): "admission rules",
+    GroupKind(_ADMISSION, "ValidatingAdmissionPolicyBinding"): "admission rules",
 }
 
 
@@ -34,11 +35,11 @@ def access_changes(
         old, new = dig(before, "spec", "type"), dig(after, "spec", "type")
         if old != new and new in _OUTSIDE:
             yield phrase("reachable from outside the cluster, as a {}", new)
-    elif key.kind in _GOVERNS:
+    elif governed := _GOVERNS.get(key.group_kind):
         if not (before and after):
-            yield phrase(f"{_GOVERNS[key.kind]} are {'added' if after else 'removed'}")
+            yield phrase(f"{governed} are {'added' if after else 'removed'}")
         elif any(not field.under("metadata") for field in fields):
-            yield phrase(f"{_GOVERNS[key.kind]} change")
+            yield phrase(f"{governed} change")
     else:
         for field in fields:
             if field.path[-2:] == ("spec", "serviceAccountName"):

@@ -1,4 +1,4 @@
-"""The working tree against a commit."""
+"""Compares the working tree with a commit, offline."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -31,7 +31,7 @@ class _WithSettingsOf(NamedTuple):
 
 
 def against_commit(tree: Tree, commit: Tree | None, cluster: str | None) -> list[Review] | None:
-    """A review for the cluster, or for each. None if the tree is invalid; the commit may be anything."""
+    """A review for the named cluster, or one for each. None if the working tree is invalid."""
     try:
         settings = read_settings(tree)
     except InvalidRepo:
@@ -83,8 +83,7 @@ def _changes(base: Snapshot | None, head: Snapshot) -> Iterator[Change]:
         if before is not after:
             yield Change(key, Action.CONFIGURED if before or key in faulty else Action.CREATED, before, after)
     if base:
-        gone = {key: old.get(key) for key in (*old, *faulty) if key not in new and key not in head.produced}
-        yield from removals(base, gone, new.keys(), head.settings.allow)
+        yield from removals(base, head, old, new)
 
 
 def _everything(snapshot: Snapshot) -> dict[Key, Object]:

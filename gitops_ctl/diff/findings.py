@@ -22,9 +22,14 @@ class Topic(Enum):
     ORPHANED = "Orphaned: left running, no longer managed"
     ROLLS = "Pods roll"
 
+    @property
+    def is_grave(self) -> bool:
+        """Whether a revert may not undo it, or the sync will not succeed."""
+        return self in (Topic.FAILED, Topic.DELETED, Topic.IMMUTABLE)
+
 
 class Phrase(NamedTuple):
-    """Our words, with a {} for each piece of users' text, so that a format can quote those."""
+    """A message with a {} for each piece of users' text, so that each format can quote that text."""
 
     template: str = ""
     values: tuple[object, ...] = ()

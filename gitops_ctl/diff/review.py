@@ -1,4 +1,4 @@
-"""One cluster's changes, sifted and sorted once for every format."""
+"""A review: one cluster's changes, filtered and sorted once for every output format."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -93,6 +93,28 @@ def review(
         findings.extend(dangers(change, fields))
     topics = list(Topic)
     return Review(cluster, entries, sorted(findings, key=lambda finding: topics.index(finding.topic)), notes)
+
+
+def exit_code(reviews: Sequence[Review]) -> int:
+    """As diff(1) has it: 0 if nothing differs, 1 if something does, and 2 on an error."""
+    if any(each.counts[Action.FAILED] for each in reviews):
+        return 2
+    return int(any(each.differs for each in reviews))
+
+
+def by_topic(reviews: Sequence[Review]) -> dict[Topic, list[tuple[Review, Finding]]]:
+    """The findings of all the clusters, the gravest topic first."""
+    found: dict[Topic, list[tuple[Review, Finding]]] = {topic: [] for topic in Topic}
+    for each in reviews:
+        for finding in each.findings:
+            found[finding.topic].append((each, finding))
+    return {topic: findings for topic, findings in found.items() if findings}
+
+
+def by_importance(reviews: Sequence[Review]) -> list[tuple[Review, Entry]]:
+    """The entries with fields to show. Changed objects come before new ones, in case a report is cut."""
+    written = [(each, entry) for each in reviews for entry in each.written]
+    return sorted(written, key=lambda pair: pair[1].change.before is None)
 
 
 def _reading_order(change: Change) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ _UNSHOWN = ("kind", "status")
 
 
 def visible_fields(change: Change) -> list[Field]:
-    """What an object that is new or changed would hold."""
+    """The fields that a change creates or alters, with secret values masked."""
     if change.after is None:
         return []
     after = _meaningful(change.after)
@@ -73,7 +73,7 @@ def _masked(value: Any, path: Path, secret: bool) -> Any:
 
 
 def _is_public(path: Path) -> bool:
-    """Of a Secret. Its annotations are not: other tools keep copies of the whole object there."""
+    """Whether a Secret's field may be shown. Other tools keep copies of the whole Secret in annotations."""
     if path[:2] == ("metadata", "annotations"):
         return path[-1] in _PUBLIC_MARKS
     return path[0] in ("apiVersion", "metadata", "type", "immutable")

@@ -31,7 +31,7 @@ class Found(Enum):
 
 
 class LinkedTree(ABC):
-    """A `real` path has no symlink in it. `via` holds the folders whose symlinks led to a place."""
+    """A tree that follows symlinks. A `real` path has none; `via` lists the folders of those followed."""
 
     def __init__(self) -> None:
         self._followed: dict[tuple[str, int], str | Unreadable] = {}

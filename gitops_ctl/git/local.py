@@ -7,7 +7,7 @@ from gitops_ctl.git.program import Git, GitFailed
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.redaction import one_line, without_credentials
 
-_AMBIGUOUS = "' is ambiguous"  # of a ref's name; git only warns
+_AMBIGUOUS = "' is ambiguous"  # git's warning about a name that is both a branch and a tag
 
 
 class NotARepo(Fatal):
@@ -47,7 +47,7 @@ class LocalRepo:
         return CommitTree(Path(git_dir), commit, "\n".join(prefix), self._git)
 
     def has_commit(self) -> bool:
-        """False also outside a repo."""
+        """Whether HEAD points at a commit. False outside a repo."""
         try:
             self.tree()
         except (MissingRef, NotARepo):

@@ -16,7 +16,7 @@ from gitops_ctl.model.redaction import one_line, without_credentials
 
 SECONDS = 60
 
-# A hook inherits these, and they would point every command at the hook's own repo.
+# Inside a Git hook these are set, and would point every command at the hook's own repo.
 _DROPPED = {
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -32,7 +32,7 @@ _DROPPED = {
     "GIT_QUARANTINE_PATH",
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",
-    "SSH_ASKPASS",  # a dialog, which git falls back on too
+    "SSH_ASKPASS",  # it opens a dialog, and git uses it for HTTP passwords too
 }
 _SETTINGS = {
     "GCM_INTERACTIVE": "never",
@@ -71,7 +71,7 @@ class Git:
     ) -> Iterator[IO[bytes]]:
         """Git's output. Read it to the end, or close it to end git. A warning with `refuse` in it fails."""
         seconds = seconds or SECONDS
-        # Files, not pipes: nothing can fill up, and an SSH connection that stays behind holds nothing open.
+        # A pipe could fill up, or be held open by an SSH connection that outlives git, so these are files.
         with TemporaryFile() as stdin, TemporaryFile() as stderr:
             stdin.write(request)
             stdin.seek(0)
@@ -139,7 +139,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 def _complaint(stderr: str) -> str:
-    """What git said, up to its verdict: advice and boilerplate follow that."""
+    """Git's error output, up to its `fatal:` line. Only advice follows that line."""
     said = []
     for line in filter(None, map(str.strip, stderr.splitlines())):
         said.append(line.removeprefix("fatal: ").removeprefix("error: ").rstrip("."))

@@ -18,9 +18,9 @@ from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.redaction import one_line
 
 FETCH_SECONDS = 600
-FETCHES_PER_REPO = 50  # then a new repo takes over, which bounds the disk without `git gc`
+FETCHES_PER_REPO = 50  # starting a new bare repo after this many bounds the disk use without `git gc`
 
-_URL = re.compile(r"[^/]{2,}:")  # git's own rule, a colon before the first slash, less drive letters
+_URL = re.compile(r"[^/]{2,}:")  # git's rule for a URL: a colon before the first slash, except after a drive
 _COMMIT_ID = re.compile(r"[0-9a-fA-F]{4,64}")
 _FETCH = (
     *("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.hooksPath=/dev/null"),
@@ -124,7 +124,7 @@ class _Remote:
         ref = self._ref
         full = ref == "HEAD" or ref.startswith("refs/")
         names = [ref] if full else [f"refs/heads/{ref}", f"refs/tags/{ref}"]
-        # Only these flags reach the server; without them it lists every pull request too.
+        # Git sends these flags to the server, but not the patterns. They leave out the pull requests' refs.
         only = ("--heads", "--tags") if names[0].startswith(("refs/heads/", "refs/tags/")) else ()
         patterns = [name + peeled for name in names for peeled in ("", "^{}")]
         listing = self._ask(self._folder, "ls-remote", *only, "--", self._url.address, *patterns)
@@ -132,7 +132,7 @@ class _Remote:
         found = [name for name in names if name in ids]
         if len(found) > 1:
             raise ambiguous(ref)
-        # No branch may pose as a whole commit id.
+        # A full commit id means that commit, even if a branch has the same name.
         if _COMMIT_ID.fullmatch(ref) and (not found or len(ref) in (40, 64)):
             return "", ""
         if not found:

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.redaction import MASK, masked, one_line
 
-# People paste passwords with a bare "/" or "@" in them; host:port/ is what such a login is told from.
+# A pasted password may hold a bare "/" or "@". The lookahead keeps host:port/ from reading as a login.
 _LOGIN = re.compile(r"(https?://)([^/:\[]*):(?!\d+/)(.*)@([^/@]+)(.*)", re.DOTALL | re.IGNORECASE)
 _BEFORE_HOST = re.compile(r"(?<=://).+(?=@)", re.DOTALL)
 _HELPER = (

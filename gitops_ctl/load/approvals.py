@@ -1,4 +1,4 @@
-"""An approval in `prune.allow` may not lie in wait for something that is still declared."""
+"""A deletion cannot be approved before the commit that makes it."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -22,7 +22,7 @@ def without_early_approvals(
             example = min(matches, key=lambda key: (bool(key.namespace), key))
             message = f"`{entry}` approves deleting {example}, which is still declared"
             hint = "approve a deletion in the commit that removes the object, or later"
-            diagnostics.append(settings.diagnostic(Problem(settings.place_of_approval(index), message, hint)))
+            diagnostics.append(settings.diagnostic(Problem(settings.approval_path(index), message, hint)))
         else:
             kept.append(entry)
     return replace(settings, allow=tuple(kept)) if diagnostics else settings, diagnostics

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from gitops_ctl.model.deletion import how_to_approve
+from gitops_ctl.model.deletion import HoldCode, how_to_approve
 from gitops_ctl.model.identity import Key, Object
 
 
@@ -25,10 +25,11 @@ class Change:
     after: Object | None = None
     detail: str = ""  # why it is held, failed or orphaned; already masked
     approval: str = ""  # the `prune.allow` entry that would release a hold, if one can
-    drift: bool = False  # the cluster had moved, not Git
+    drift: bool = False  # the change undoes an edit made in the cluster
     adopted: bool = False
     replaced: bool = False  # deleted and created again, for an immutable field
     checked: bool = True  # false in a plan where the server could not dry-run it
+    code: HoldCode | None = None  # of a held deletion
 
     def __str__(self) -> str:
         return f"{self.action} {self.key}{self.remarks}"

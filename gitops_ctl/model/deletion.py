@@ -1,16 +1,32 @@
-"""The deletion rules that need no cluster: approvals, and how much is too much at once."""
+"""The vocabulary of deletion: why an object is held, and which `prune.allow` entries approve it."""
 
 from collections.abc import Callable, Iterable
+from enum import StrEnum
 from fnmatch import fnmatchcase
 
 from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Key, Object
 
-MOST_NAMESPACES = 3
-MOST_OBJECTS = 10
-MASS_DELETION = "this would delete"  # by this, the next pass knows such a hold in the GitSync's status
 WHY_KEPT = f'it is annotated {well_known.PRUNE}: "false"'
 _NAMESPACE_KINDS = {"Namespace": "", "TeamNamespace": "platform.platform.example.com"}  # with their groups
+
+
+class HoldCode(StrEnum):
+    """Why a deletion is held. Clusters store these in the GitSync's status: never rename one."""
+
+    MASS_DELETION = "MassDeletion"
+    HOLDS_DATA = "HoldsData"  # a volume, or the owner of one
+    NOT_EMPTY = "NotEmpty"  # a namespace with contents, or a CRD with instances
+    CANNOT_INSPECT = "CannotInspect"  # what would be deleted with it cannot be listed
+    NAMESPACE_HELD = "NamespaceHeld"
+    PROTECTED_DEPENDENT = "ProtectedDependent"  # something that has to stay would be deleted with it
+    STILL_DECLARED = "StillDeclared"
+    MAY_BE_DECLARED = "MayBeDeclared"  # the commit has an error that may hide its declaration
+    SUSPENDED = "Suspended"
+    IN_USE = "InUse"
+    SUCCESSOR_NOT_READY = "SuccessorNotReady"
+    WAITING = "Waiting"  # for another deletion, or for a finalizer
+    UNKNOWN = "Unknown"  # stored without a code by version 0.1, or with one that this version lacks
 
 
 def is_namespace(key: Key) -> bool:
@@ -19,7 +35,7 @@ def is_namespace(key: Key) -> bool:
 
 
 def is_kept(obj: Object) -> bool:
-    """Whether it is annotated not to be pruned. `False`, `no` or a typo must protect as `false` does."""
+    """Whether the object is annotated not to be pruned. `False`, `no` or a typo protects as `false` does."""
     return well_known.annotation(obj, well_known.PRUNE) not in (None, "true")
 
 
@@ -49,7 +65,7 @@ def approves(entry: str, key: Key) -> bool:
 
 
 def approver(entries: Iterable[str]) -> Callable[[Key], bool]:
-    """Whether any entry covers an object, at a cost that does not grow with the entries that have no `*`."""
+    """A test of whether any entry covers an object. Entries with no `*` are looked up, not matched."""
     exact = set(entries)
     patterns = [entry for entry in exact if "*" in entry]
 
@@ -58,16 +74,3 @@ def approver(entries: Iterable[str]) -> Callable[[Key], bool]:
         return any(approves(entry, key) for entry in (*named, *patterns))
 
     return is_approved
-
-
-def mass_deletion(leaving: Iterable[Key], owned: int) -> str | None:
-    """Why these declared objects, out of `owned`, look more like a mistake than a wish."""
-    keys = list(leaving)
-    namespaces = sum(map(is_namespace, keys))
-    if keys and len(keys) >= owned:
-        return f"{MASS_DELETION} everything the sync owns"
-    if namespaces > MOST_NAMESPACES:
-        return f"{MASS_DELETION} {namespaces} namespaces at once"
-    if len(keys) > MOST_OBJECTS and len(keys) * 4 > owned:
-        return f"{MASS_DELETION} {len(keys)} of {owned} declared objects"
-    return None

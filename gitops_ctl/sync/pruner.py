@@ -1,4 +1,4 @@
-"""When and on what a pruning pass runs, and what the last one left."""
+"""Runs a sync's pruning passes, and remembers the holds and failures of the last one."""
 
 from collections.abc import Callable, Mapping
 
@@ -10,11 +10,14 @@ from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.builtin import CONFIG_MAP, SECRET
 from gitops_ctl.model.changes import Change
 from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.prune.baseline import Baseline
+from gitops_ctl.prune.intent import Intent
+from gitops_ctl.prune.plan import Plan
 from gitops_ctl.prune.pruning import Pruning
 from gitops_ctl.runtime.errors import Failure
 from gitops_ctl.sync.declared import Declared
 from gitops_ctl.sync.documents import Documents
-from gitops_ctl.sync.rules import CommitRules
+from gitops_ctl.sync.rules import LiveCluster
 from gitops_ctl.sync.store import GitSyncStore
 
 
@@ -30,30 +33,28 @@ class Pruner:
         self.held: dict[Key, Change] = {}
         self.temporary: set[Key] = set()  # those of `held` that only wait for other deletions
         self.failures: dict[Key, Failure] = {}
+        self.inventory: Object | None = None  # for the GitSync's status; None until a pass has run
         self._writer = writer
         self._cache = writer.cache
         self._documents = documents
         self._record = record
         self._controllers = controllers
         self._note = note
-        self._has_run = False
 
     async def run(self, declared: Declared) -> None:
-        rules = CommitRules(self._cache, self._documents, declared, self._controllers, self._reasons())
         unlisted = await self._list_kinds(declared)
         await self._documents.take_back(declared)
-        owned = self._documents.owned
-        leaving = {
-            key: obj
-            for key in owned.difference(declared.snapshot.documents)
-            if not declared.wants(key) and (obj := self._cache.get(key))
-        }
-        pruning = Pruning(self._writer, self._documents.manager, leaving, rules, self._note)
+        snapshot = declared.snapshot
+        never_applied = [key for key in snapshot.faulty if not self._cache.get(key)]
+        intent = Intent(snapshot, self._documents.unrecognised, never_applied)
+        cluster = LiveCluster(self._cache, self._controllers, intent, lambda: self._is_superseded(declared))
+        plan = Plan(self._documents.owned, intent, cluster, self._baseline())
+        pruning = Pruning(plan, self._writer, self._documents.manager, cluster, self._note)
         await pruning.run()
 
-        before, self.held = self.held, {change.key: change for change in pruning.held()}
-        self.temporary = {key for key, hold in pruning.holds.items() if hold.temporary}
-        self._has_run = True
+        before, self.held = self.held, {change.key: change for change in plan.finish()}
+        self.temporary = {key for key, hold in plan.holds.items() if hold.temporary}
+        self.inventory = {app: {"objects": count} for app, count in sorted(plan.sizes().items())}
         # The first failure decides when the next pass runs.
         failures = (pruning.failures | unlisted).items()
         self.failures = dict(sorted(failures, key=lambda item: item[1].retry.value))
@@ -63,21 +64,26 @@ class Pruner:
         if not unlisted:
             await self._drop_unused_kinds(declared)
 
-    def _reasons(self) -> dict[str, str]:
-        """Why each object was held after the last pass, which may have been another process's."""
-        if self._has_run:
-            return {str(key): change.detail for key, change in self.held.items()}
-        return {each["object"]: each["reason"] for each in self._record.status.get("held", ())}
+    def _is_superseded(self, declared: Declared) -> bool:
+        return self._documents.declared is not declared or declared.is_outdated
+
+    def _baseline(self) -> Baseline:
+        """What the last pass left. Before this process has run one, the GitSync's status says."""
+        status = self._record.status
+        if self.inventory is not None:
+            held = [{"object": str(key), "code": change.code} for key, change in self.held.items()]
+            status = {"inventory": self.inventory, "held": held}
+        return Baseline.stored_in(status)
 
     async def _list_kinds(self, declared: Declared) -> dict[Key, Failure]:
-        """A kind that cannot be listed is not pruned, and stops no other."""
+        """A kind that cannot be listed is not pruned. The other kinds still are."""
         failures = {}
         for kind in sorted(self._record.kinds):
             try:
                 if kind.group not in self._documents.foreign_groups and self._writer.discovery.find(kind):
                     await self._cache.track(declared_selector(kind))
             except ApiError as error:
-                if kind not in declared.kinds:  # or its documents have said so already
+                if kind not in declared.kinds:  # a declared kind's documents report the error themselves
                     failures[kind.key("", "*")] = Failure.of(error)
         return failures
 

@@ -163,7 +163,9 @@ def test_prune_false_orphans_a_spec_and_its_descendants(diff):
 def test_no_approval_deletes_a_namespace_around_an_orphan(diff):
     before = [team("other"), team("shop"), website("shop", "site", annotations=KEEP)]
     result = diff(before, [team("other")], prune={"allow": ["Namespace/shop"]})
-    assert found(result, "held")["Namespace/shop"] == "Website/shop/site must not be pruned"
+    assert found(result, "held")["Namespace/shop"] == (
+        "Website/shop/site would go with it, and it must not be pruned"
+    )
     assert found(result, "held", "approval")["Namespace/shop"] == ""
 
 

@@ -60,7 +60,7 @@ def test_a_symlink_that_cannot_be_followed_stops_pruning(repo, target, reason):
     (repo.path / "specs/link").symlink_to(target.format(root=repo.path))
     snapshot = load(repo)
     assert errors(snapshot) == [f"specs/link:1:1: cannot be read: {reason.reason}"]
-    assert (list(snapshot.documents), snapshot.unreadable) == ([STORE], {None})
+    assert (list(snapshot.documents), snapshot.unreadable_apps) == ([STORE], {"specs": None})
 
 
 def test_symlinks_cannot_multiply_without_bound(repo, monkeypatch):

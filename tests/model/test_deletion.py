@@ -1,6 +1,6 @@
 import pytest
 
-from gitops_ctl.model.deletion import approval_for, approves, mass_deletion
+from gitops_ctl.model.deletion import approval_for, approves, is_namespace
 from gitops_ctl.model.identity import Key
 
 NAMESPACE = Key("", "Namespace", "", "shop")
@@ -41,29 +41,4 @@ def test_the_suggested_entry_approves_its_object(key):
 
 
 def test_another_groups_kind_called_namespace_is_not_a_namespace():
-    assert mass_deletion([LOOKALIKE._replace(name=name) for name in "abcd"], owned=100) is None
-
-
-def claims(count):
-    return [CLAIM._replace(name=f"c{index}") for index in range(count)]
-
-
-def teams(count):
-    return [TEAM._replace(name=f"t{index}") for index in range(count)]
-
-
-@pytest.mark.parametrize(
-    ("leaving", "owned", "reason"),
-    [
-        ([], 0, None),
-        (claims(1), 1, "this would delete everything the sync owns"),
-        (claims(1), 2, None),
-        (teams(3), 100, None),
-        (teams(4), 100, "this would delete 4 namespaces at once"),
-        (claims(10), 11, None),
-        (claims(11), 44, None),
-        (claims(11), 43, "this would delete 11 of 43 declared objects"),
-    ],
-)
-def test_too_much_at_once_is_held(leaving, owned, reason):
-    assert mass_deletion(iter(leaving), owned) == reason
+    assert is_namespace(NAMESPACE) and not is_namespace(LOOKALIKE)

@@ -1,1 +1,1 @@
-"""Reasons not to delete an object: one module each."""
+"""The guards: each reads from the cluster what one kind of deletion would take with it."""

@@ -1,23 +1,14 @@
-"""Deleting a CRD deletes every instance of it, so one that has any is held."""
+"""Lists the instances that deleting a CRD would delete."""
 
-from gitops_ctl.model.builtin import CRD
-from gitops_ctl.model.identity import GroupKind, Key, Object
-from gitops_ctl.prune.guards.guard import Evidence, Hold, some_of
-
-
-def defined_by(obj: Object) -> GroupKind | None:
-    return GroupKind.defined_by(obj) if Key.of(obj).group_kind == CRD else None
+from gitops_ctl.model.deletion import HoldCode
+from gitops_ctl.model.identity import GroupKind, Object
+from gitops_ctl.prune.guards.guard import Evidence, Hold
+from gitops_ctl.prune.impact import Impact
 
 
-async def guard(obj: Object, evidence: Evidence) -> Hold | None:
-    if not (kind := defined_by(obj)):
-        return None
+async def impact(crd: Object, evidence: Evidence) -> Impact:
+    kind = GroupKind.defined_by(crd)
     await evidence.discover()
     if evidence.writer.discovery.find(kind) is None:
-        return Hold("its instances cannot be listed")
-    instances = await evidence.all(kind)
-    if staying := [each for each in instances if not evidence.is_going(each)]:
-        return evidence.veto(staying) or Hold(f"it has instances: {some_of(staying)}")
-    if instances:
-        return Hold(f"it waits for {some_of(instances)} to go", approvable=False, temporary=True)
-    return None
+        return Impact(crd, holds=[Hold("its instances cannot be listed", code=HoldCode.CANNOT_INSPECT)])
+    return Impact(crd, contents=await evidence.all(kind))

@@ -1,33 +1,41 @@
-"""Deleting a Namespace deletes all that is in it, so one that holds anything of anyone's is held."""
+"""Lists what deleting a Namespace would delete."""
 
 import asyncio
+from functools import reduce
 
+from gitops_ctl.api import git_sync
 from gitops_ctl.apply import ownership
 from gitops_ctl.kube.errors import ApiError
-from gitops_ctl.model.builtin import NAMESPACE, VOLUME_CLAIM
+from gitops_ctl.model.builtin import VOLUME_CLAIM
+from gitops_ctl.model.deletion import HoldCode
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import finalizers, is_terminating, owner_references
-from gitops_ctl.prune.guards.guard import Evidence, Hold, some_of
+from gitops_ctl.prune.guards.guard import Evidence, Hold
+from gitops_ctl.prune.impact import Impact, objections
 
 _PUT_THERE_BY_KUBERNETES = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}
 _CONTROLLER_MANAGERS = ("kube-controller-manager", "k3s", "kubelite")  # by the name of the program
 _EVENTS = {("", "Event"), ("events.k8s.io", "Event")}
 
 
-async def guard(obj: Object, evidence: Evidence) -> Hold | None:
-    if Key.of(obj).group_kind != NAMESPACE:
-        return None
-    contents, gaps = await _contents(obj["metadata"]["name"], evidence)
-    if veto := evidence.veto(contents):
-        return veto
-    reasons = [f"its contents cannot be listed: {gaps[0]}"] if gaps else []
-    if precious := [each for each in contents if _is_precious(each, evidence)]:
-        reasons.insert(0, f"it holds {some_of(precious)}")
-    return Hold("; ".join(reasons)) if reasons else None
+async def guard(namespace: Object, evidence: Evidence) -> Hold | None:
+    """The policy's verdict on a Namespace alone, for a TeamNamespace's finalizer."""
+    holds = objections(await impact(namespace, evidence), evidence.fates)
+    return reduce(Hold.joined, holds) if holds else None
+
+
+async def impact(namespace: Object, evidence: Evidence) -> Impact:
+    found, gaps = await _contents(namespace["metadata"]["name"], evidence)
+    contents: list[Object] = []
+    by_products: list[Object] = []
+    for obj in found:
+        (by_products if _is_by_product(obj, evidence) else contents).append(obj)
+    holds = [Hold(f"its contents cannot be listed: {gap}", code=HoldCode.CANNOT_INSPECT) for gap in gaps[:1]]
+    return Impact(namespace, contents, by_products, holds=holds)
 
 
 async def _contents(namespace: str, evidence: Evidence) -> tuple[list[Object], list[str]]:
-    """All that can be seen in it, and why there may be more."""
+    """The objects that can be listed in the namespace, and the reasons why there may be more."""
     await evidence.discover()
     discovery = evidence.writer.discovery
     gaps = [f"the API {group} is down" for group in sorted(discovery.unavailable)]
@@ -42,20 +50,22 @@ async def _contents(namespace: str, evidence: Evidence) -> tuple[list[Object], l
             gaps.append(str(listed))
         elif isinstance(listed, BaseException):
             raise listed
-        else:  # what is deleted with --cascade=orphan still stands for its dependents
+        else:  # an object deleted with --cascade=orphan counts, because its dependents stay
             contents += (each for each in listed if not is_terminating(each) or "orphan" in finalizers(each))
     return contents, gaps
 
 
-def _is_precious(obj: Object, evidence: Evidence) -> bool:
+def _is_by_product(obj: Object, evidence: Evidence) -> bool:
     key = Key.of(obj)
     if key.group_kind == VOLUME_CLAIM:
-        return not (evidence.is_going(obj) and evidence.is_approved(key))
-    if evidence.is_going(obj) or (not key.group and (key.kind, key.name) in _PUT_THERE_BY_KUBERNETES):
         return False
+    if not key.group and (key.kind, key.name) in _PUT_THERE_BY_KUBERNETES:
+        return True
+    if key.group == git_sync.KIND.group:  # this tool's own records
+        return True
     if key.group_kind == ("", "Endpoints"):  # the one child of a Service that has no owner reference
-        return any(entry.get("manager") not in _CONTROLLER_MANAGERS for entry in ownership.entries(obj))
-    # With an owner in the namespace, that owner is judged instead; or it is gone, and this is garbage.
+        return all(entry.get("manager") in _CONTROLLER_MANAGERS for entry in ownership.entries(obj))
+    # An owner in the same namespace is judged in the object's place. If the owner is gone, it is garbage.
     kinds = [ownership.owner_key(reference, "").group_kind for reference in owner_references(obj)]
     resources = [evidence.writer.discovery.find(kind) for kind in kinds]
-    return not resources or not all(resource and resource.namespaced for resource in resources)
+    return bool(resources) and all(resource and resource.namespaced for resource in resources)

@@ -1,25 +1,21 @@
-"""A volume's data does not come back with a revert, so volumes and their owners are held."""
+"""Finds the stores of data that the garbage collector would delete with an object."""
 
 from collections import defaultdict
 
 from gitops_ctl.apply.ownership import owner_key
 from gitops_ctl.model.builtin import CRD, NAMESPACE, VOLUME, VOLUME_CLAIM
-from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.model.identity import GroupKind, Object
 from gitops_ctl.model.metadata import owner_references, uid
-from gitops_ctl.prune.guards.guard import Evidence, Hold, some_of
+from gitops_ctl.prune.guards.guard import Evidence
 
 # The garbage collector would delete an owned Namespace or CRD past its own guard, with all that is in it.
 _OWNED_ACROSS_THE_CLUSTER = (VOLUME_CLAIM, VOLUME, NAMESPACE, CRD)
 
 
-async def guard(obj: Object, evidence: Evidence) -> Hold | None:
-    key = Key.of(obj)
-    if key.group_kind in (VOLUME, VOLUME_CLAIM):
-        return Hold("it holds data")
-    stores = await evidence.once((guard, key.namespace), lambda: _by_ancestor(key.namespace, evidence))
-    if owned := stores.get(uid(obj)):
-        return evidence.veto(owned) or Hold(f"it owns {some_of(owned)}")
-    return None
+async def owned_by(obj: Object, evidence: Evidence) -> list[Object]:
+    namespace = obj["metadata"].get("namespace", "")
+    stores = await evidence.once((owned_by, namespace), lambda: _by_ancestor(namespace, evidence))
+    return stores.get(uid(obj), [])
 
 
 async def _by_ancestor(namespace: str, evidence: Evidence) -> dict[str, list[Object]]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from gitops_ctl.diff.findings import Topic
-from gitops_ctl.diff.review import Entry, Review
+from gitops_ctl.diff.findings import Finding, Topic
+from gitops_ctl.diff.review import Entry, Review, by_importance, by_topic
 from gitops_ctl.report.diff.lines import field_lines
 from gitops_ctl.report.text import inert
 
@@ -47,7 +47,7 @@ class _Section:
 def as_markdown(reviews: Sequence[Review], against: str) -> str:
     summaries = [line for review in reviews for line in _summary(review)]
     leading = [_Section(f"### Changes against {_code(against)}", len(summaries), iter(summaries))]
-    leading += filter(lambda section: section.total, (_findings(reviews, topic) for topic in Topic))
+    leading += (_findings(topic, found) for topic, found in by_topic(reviews).items())
     details = _details(reviews)
     sections = [*leading, details] if details.total else leading
 
@@ -67,15 +67,13 @@ def _summary(review: Review) -> Iterator[str]:
     yield from (f"  - {note.worded(_code)}" for note in review.notes)
 
 
-def _findings(reviews: Sequence[Review], topic: Topic) -> _Section:
-    found = [(review, finding) for review in reviews for finding in review.findings if finding.topic is topic]
+def _findings(topic: Topic, found: Sequence[tuple[Review, Finding]]) -> _Section:
     items = (f"- {_cluster(review)}{finding.worded(_code)}" for review, finding in found)
     return _Section(f"#### {topic.value} ({len(found):,})", len(found), items)
 
 
 def _details(reviews: Sequence[Review]) -> _Section:
-    written = [(review, entry) for review in reviews for entry in review.written]
-    written.sort(key=lambda pair: pair[1].change.before is None)  # a new object is cut before a changed one
+    written = by_importance(reviews)
     opening = f"<details{' open' if len(written) <= _FIRST_FEW else ''}><summary>Fields</summary>"
     return _Section(opening, len(written), (_entry(*pair) for pair in written), "</details>")
 

@@ -5,13 +5,11 @@ from itertools import groupby
 
 from click import style
 
-from gitops_ctl.diff.findings import Topic
 from gitops_ctl.diff.review import Review
 from gitops_ctl.report.diff.lines import field_lines
 from gitops_ctl.report.text import inert
 
 _SIGN_COLOURS = {"+": "green", "-": "red", "~": "yellow"}
-_GRAVE = (Topic.FAILED, Topic.DELETED, Topic.IMMUTABLE)
 
 
 def as_text(reviews: Sequence[Review], against: str) -> str:
@@ -28,7 +26,7 @@ def _overview(review: Review, against: str) -> Iterator[str]:
         yield inert(f"Note: {note.worded()}")
     for topic, findings in groupby(review.findings, lambda finding: finding.topic):
         yield ""
-        yield style(topic.value, bold=True, fg="red" if topic in _GRAVE else "yellow")
+        yield style(topic.value, bold=True, fg="red" if topic.is_grave else "yellow")
         yield from (inert(f"  ! {finding.worded()}") for finding in findings)
     yield ""
 

@@ -1,0 +1,34 @@
+"""A hold: the reason why an object is not deleted."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gitops_ctl.model.builtin import VOLUME_CLAIM
+from gitops_ctl.model.deletion import HoldCode
+from gitops_ctl.model.identity import Key, Object
+
+_MOST_NAMED = 3
+
+
+class Hold(NamedTuple):
+    reason: str
+    approvable: bool = True  # by `prune.allow`
+    temporary: bool = False  # it ends by itself, when work that is under way finishes
+    code: HoldCode = HoldCode.UNKNOWN
+
+    def joined(self, other: "Hold") -> "Hold":
+        """Lasting reasons add up under the first one's code, and replace a temporary reason."""
+        if self.temporary:
+            return other
+        if other.temporary or other.reason in self.reason:
+            return self
+        return self._replace(
+            reason=f"{self.reason}; {other.reason}", approvable=self.approvable and other.approvable
+        )
+
+
+def some_of(objects: Iterable[Object]) -> str:
+    """Names a few of the objects. Volumes come first, because whoever approves has to know of them."""
+    keys = sorted(map(Key.of, objects), key=lambda key: (key.group_kind != VOLUME_CLAIM, key[1:]))
+    more = len(keys) - _MOST_NAMED
+    return ", ".join(map(str, keys[:_MOST_NAMED])) + (f" and {more} more" if more > 0 else "")
