@@ -1,4 +1,4 @@
-"""Field sets as managedFields has them, and what they say about an object's values. Pure."""
+"""Field sets in the format of managedFields, and predicting server-side apply from them. Pure."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -14,7 +14,8 @@ _ITSELF: Fields = {".": {}}
 _ABSENT: Any = object()
 _BLANK: tuple[Any, ...] = (None, "", [], {})
 _DEFAULT_KEYS = {"protocol": "TCP"}
-_ORDERED = ("env", "initContainers")  # reordering these changes what runs, and takes no field from anyone
+# Reordering these lists changes what runs, yet managedFields does not show it.
+_ORDERED = ("env", "initContainers")
 
 
 def at(*path: str) -> Fields:
@@ -58,13 +59,13 @@ def drifted(desired: Any, live: Any, ours: Fields | None, theirs: Fields | None)
     """
     if desired is None or desired == live:
         return False
-    if ours is None and theirs == {} and live:  # taken as a whole
+    if ours is None and theirs == {} and live:  # another manager replaced an atomic value
         return True
     if isinstance(desired, dict):
         return _map_drifted(desired, live, ours, theirs)
     if not isinstance(desired, list):
         return ours is None
-    if not ours:  # nobody owns an empty list whose items have keys
+    if not ours:  # an empty keyed list has no owner, so that alone is not drift
         return bool(desired) and (ours is None or bool(theirs))
     found = {_member(ours, item): item for item in _items(live)}
     return any(
@@ -79,7 +80,7 @@ def _map_drifted(desired: dict[str, Any], live: Any, ours: Fields | None, theirs
     if not desired:
         return ours is None and live is None
     live = live if isinstance(live, dict) else {}
-    # A leaf is an atomic map that is still ours, unless it is a map whose every key was taken or removed.
+    # If we own the map as a leaf, it is atomic and still ours, unless all its keys were taken or removed.
     if ours == {} and not theirs and any(name in live or value in _BLANK for name, value in desired.items()):
         return False
     return any(
@@ -139,7 +140,7 @@ def hollows(desired: Any, live: Any, ours: Fields | None, theirs: Fields | None)
 
 
 def _paired(known: Fields, desired: list[Any], live: list[Any]) -> Iterator[tuple[str | None, Any, Any]]:
-    """Each item as wanted and as found, in our order. One that we do not want stays behind its neighbour."""
+    """Pairs desired and live items, in the desired order. Other live items keep their places."""
     wanted = [(_member(known, item), item) for item in desired]
     members = {member for member, _ in wanted if member}
     found: dict[str | None, Any] = {}
@@ -162,7 +163,7 @@ def _merged_part(member: str, desired: Any, live: Any, ours: Fields | None, thei
         return merged(desired, live, ours, theirs)
     if ours is None:
         return live
-    # What only we had goes with its defaults. So does our list item, even if another has a field in it.
+    # The server removes a field that only we owned, and our list item even if another manager has part of it.
     if theirs is None or (member.startswith("k:") and theirs and "." not in theirs):
         return _ABSENT
     if not ours or not isinstance(live, dict | list):
@@ -179,7 +180,7 @@ def _items(value: Any) -> list[Any]:
 
 
 def _member(fields: Fields, item: Any) -> str | None:
-    """The member of a list's field set that stands for the item. A key may be left to its default."""
+    """The member of a list's field set that stands for the item. The item may omit a defaulted key."""
     sample = next((member for member in fields if member != "."), "")
     if sample.startswith("k:") and isinstance(item, dict):  # a look-up, so that long lists stay cheap
         key = {name: item.get(name, _DEFAULT_KEYS.get(name)) for name in _decoded(sample)}

@@ -23,7 +23,7 @@ def setting(field: str, value: Any) -> Operation:
 
 
 def turning(old: Object, new: Object, *path: str) -> Iterator[Operation]:
-    """From one object to the other. It leaves alone what is equal, such as the resourceVersion."""
+    """The operations that turn `old` into `new`. Equal fields, such as the resourceVersion, get none."""
     for name in old | new:
         if name == "metadata" and not path:
             yield from turning(old[name], new[name], name)
@@ -34,6 +34,6 @@ def turning(old: Object, new: Object, *path: str) -> Iterator[Operation]:
 
 
 def removing_digest(obj: Object) -> Iterator[Operation]:
-    """For a write before an apply: a crash between the two must not leave the object looking done."""
+    """Removes the applied digest in a write that precedes an apply, so a crash between them is repaired."""
     if well_known.annotation(obj, well_known.APPLIED):
         yield {"op": "remove", "path": pointer("metadata", "annotations", well_known.APPLIED)}

@@ -1,4 +1,4 @@
-"""Whose an object is, read from its field managers, and moving fields between managers. Pure."""
+"""Reads an object's owner from its managedFields, and moves fields between field managers. Pure."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ APPROVAL = "gitops-ctl-approval"
 REWRITE = "gitops-ctl-rewrite"
 _SYNC = "gitops-ctl/"
 _ORPHANED = "gitops-ctl-orphaned/"
-# The server names a manager after its client. People drive these, and kubectl; browsers say Mozilla.
+# Clients that people use by hand, besides kubectl. The server names a manager after the client's User-Agent.
 _BY_HAND = ("k9s", "curl", "Mozilla")
 _PREDECESSORS = (
     "before-first-apply",
@@ -26,7 +26,7 @@ _PREDECESSORS = (
 
 REPLICAS = fields.at("spec", "replicas")
 
-# What people may add by hand. Removing the restart stamp would restart the pods once more.
+# Fields that people may add by hand. Removing `restartedAt` would restart the pods a second time.
 SPARED = fields.union(
     [
         fields.at("metadata", "finalizers"),
@@ -34,8 +34,8 @@ SPARED = fields.union(
         fields.at("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"),
         fields.at("status"),
         *(
-            fields.at("metadata", "annotations", mark)
-            for mark in (well_known.PRUNE, well_known.SUSPENDED, well_known.ADOPT, well_known.REPLACE)
+            fields.at("metadata", "annotations", name)
+            for name in (well_known.PRUNE, well_known.SUSPENDED, well_known.ADOPT, well_known.REPLACE)
         ),
     ]
 )
@@ -46,7 +46,7 @@ def sync_manager(sync: str) -> str:
 
 
 def orphan_manager(manager: str) -> str:
-    """Keeps the fields of an object that left Git, for the day it comes back."""
+    """The manager of an orphan's fields. It lets the sync take the object back if it returns to Git."""
     return _ORPHANED + manager.removeprefix(_SYNC)
 
 
@@ -114,7 +114,7 @@ def is_person(manager: str) -> bool:
 
 
 def is_hand_edit(entry: Object) -> bool:
-    """An approval counts as one, and so does a rewrite: the next apply decides what stays of them."""
+    """Whether the next apply takes over this entry's fields. Our own approvals and rewrites count too."""
     manager: str = entry.get("manager", "")
     return is_person(manager) or manager in (APPROVAL, REWRITE)
 
@@ -135,10 +135,10 @@ def is_predecessor(entry: Object) -> bool:
 def reassigned(
     obj: Object, manager: str, takes: Callable[[Object], bool], disowns: Fields, claims: Fields | None = None
 ) -> list[Object] | None:
-    """New managedFields, `manager` first, with the fields of those it `takes`. None if nothing moves.
+    """New managedFields in which `manager` has the fields of the entries it `takes`. None if nothing moves.
 
-    An apply removes only the fields that its own manager had, so this comes first. Fields in `disowns` are
-    left with no owner, and so keep their values. Those in `claims` had no owner.
+    An apply removes only the fields that its own manager had, so fields must move before it. Fields in
+    `disowns` are left with no owner, and so keep their values. `claims` are unowned fields to take as well.
     """
     ours = {
         "manager": manager,
@@ -162,7 +162,9 @@ def reassigned(
             taken, left = fields.split(entry.get("fieldsV1") or {}, {} if was_ours else spared)
             if taken:
                 gained.append(taken)
-                written_as = {"apiVersion": entry.get("apiVersion", obj["apiVersion"])}  # names vary with it
+                written_as = {
+                    "apiVersion": entry.get("apiVersion", obj["apiVersion"])
+                }  # field names can differ
             if left:
                 rest.append({**entry, "fieldsV1": left})
     if not gained and not disowns:
@@ -177,7 +179,7 @@ def renamed(obj: Object, old: str, new: str) -> list[Object]:
 
 
 def rivals(obj: Object, manager: str) -> list[Object]:
-    """The entries of those who have written more than the status since `manager` did, the latest last."""
+    """The entries of other managers that wrote after `manager`, oldest first. Status writes are left out."""
     since = next((entry.get("time", "") for entry in entries(obj) if is_applied_by(entry, manager)), "")
     others = [
         entry

@@ -1,4 +1,4 @@
-"""Requests to the API server, with plain dicts: bounded, patient with 429, and with fresh credentials."""
+"""Requests to the API server with plain dicts. Limits concurrency, retries 429 and renews credentials."""
 
 import asyncio
 import copy
@@ -57,7 +57,7 @@ class _Login:
         try:
             self.current, self.failure = await asyncio.to_thread(self.current.renewed), ""
         except Fatal as error:
-            # The old ones may still be good, as when the kubeconfig is being rewritten: the server decides.
+            # Keep the old credentials: they may still work, as when the kubeconfig is being rewritten.
             self.current = replace(self.current, expires=time.time() + _RENEW_AGAIN_SECONDS)
             self.failure = str(error)
 
@@ -129,7 +129,7 @@ class Client:
             except ApiError as error:
                 if error.code != 410 or "continue" not in paging:
                     raise
-                items, paging = [], {}  # the snapshot expired; one unpaged list cannot
+                items, paging = [], {}  # the continue token expired, so list again in one page
                 continue
             items += page.get("items") or ()
             if not (token := page["metadata"].get("continue")):

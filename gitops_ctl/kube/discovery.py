@@ -80,7 +80,7 @@ class Discovery:
                 self._kinds.setdefault(resource.group_kind, {}).setdefault(resource.api_version, resource)
 
     async def is_gone(self, resource: Resource) -> bool:
-        """Asks the resource itself, because discovery trails it."""
+        """Whether the server no longer serves the resource. Lists it, because discovery lags behind."""
         try:
             await self._client.request("GET", resource.path(), params={"limit": "1"}, accept=METADATA_LIST)
         except ApiError as error:
@@ -90,7 +90,7 @@ class Discovery:
         return False
 
     async def _left_out(self, listed: list[Resource], down: set[str]) -> list[Resource]:
-        """A server that is starting omits custom kinds. Their objects must not be taken for deleted."""
+        """Known resources that discovery omits but that still exist. A starting server omits custom kinds."""
 
         async def stays(resource: Resource) -> bool:
             with suppress(ApiError):  # we may not list it, so we know of no objects

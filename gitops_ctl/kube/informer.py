@@ -15,7 +15,7 @@ from gitops_ctl.model.metadata import labels, uid
 log = logging.getLogger(__name__)
 
 Listener = Callable[[Key, Object | None, Object | None], None]
-"""Told the key, and the object before and after."""
+"""Called with the key, the old object and the new object."""
 
 _LONGEST_PAUSE = 5.0
 
@@ -41,14 +41,14 @@ def version_of(obj: Object) -> int:
 
 
 class Informer:
-    def __init__(self, client: Client, discovery: Discovery, selector: Selector, tell: Listener) -> None:
+    def __init__(self, client: Client, discovery: Discovery, selector: Selector, notify: Listener) -> None:
         self.selector = selector
         self.objects: dict[Key, Object] = {}
         self._client = client
         self._discovery = discovery
-        self._tell = tell
+        self._notify = notify
         self._position: Object = {"metadata": {}}  # the last list or event
-        self._deleted: set[str] = set()  # UIDs that we deleted, until the watch says so too
+        self._deleted: set[str] = set()  # UIDs that we deleted and the watch has yet to report
 
     def set(self, key: Key, obj: Object | None) -> None:
         old = self.objects.get(key)
@@ -56,11 +56,11 @@ class Informer:
             self.objects[key] = obj
         elif self.objects.pop(key, None) is None:
             return
-        self._tell(key, old, obj)
+        self._notify(key, old, obj)
 
     def learn(self, key: Key, obj: Object) -> None:
-        """Take an answer to our own request, unless the watch is already past it."""
-        if version_of(obj) > version_of(self._position) and self._is_news(key, obj):
+        """Stores the answer to one of our requests, unless the watch has delivered a later version."""
+        if version_of(obj) > version_of(self._position) and self._is_newer(key, obj):
             self.set(key, obj if self.selector.matches(obj) else None)
 
     def forget(self, key: Key, deleted_uid: str) -> None:
@@ -68,13 +68,13 @@ class Informer:
             self._deleted.add(deleted_uid)
             self.set(key, None)
 
-    def _is_news(self, key: Key, obj: Object) -> bool:
+    def _is_newer(self, key: Key, obj: Object) -> bool:
         old = self.objects.get(key)
         newer = old is None or version_of(obj) > version_of(old) or not version_of(obj)
         return newer and uid(obj) not in self._deleted
 
     async def relist(self) -> None:
-        """A kind that the server does not have is an empty one."""
+        """Replaces the objects with a fresh list. A kind that the server does not serve has no objects."""
         before, deleted = dict(self.objects), set(self._deleted)
         listed: dict[Key, Object] = {}
         version = ""
@@ -112,7 +112,7 @@ class Informer:
             pause = 0 if served else min(pause * 2 or 0.05, _LONGEST_PAUSE)
 
     async def _watch(self) -> bool:
-        """Whether the watch ran its course, so that the next can start where it ended."""
+        """Runs one watch. True if it ended normally, so that the next one needs no new list."""
         resource = self._discovery.find(self.selector.kind)
         version = self._position["metadata"].get("resourceVersion")
         if resource is None or not version:
@@ -129,6 +129,6 @@ class Informer:
                 old = self.objects.get(key)
                 if old and version_of(old) <= version_of(obj):
                     self.set(key, None)
-            elif self._is_news(key, obj):
+            elif self._is_newer(key, obj):
                 self.set(key, obj)
         return clock() - started > 1

@@ -1,4 +1,4 @@
-"""One writer at a time, by a Lease. Expiry is judged on our own clock, so clocks may disagree."""
+"""A Lease that admits one writer at a time. Expiry is timed locally, so clock skew does no harm."""
 
 import asyncio
 import logging
@@ -19,7 +19,7 @@ from gitops_ctl.model.identity import GroupKind, Object, digest
 
 log = logging.getLogger(__name__)
 
-# Every cluster has this namespace, so all processes meet here, wherever they run.
+# Leases are in kube-system, which every cluster has, so that all processes contend for the same ones.
 NAMESPACE_VARIABLE = "GITOPS_CTL_LEASE_NAMESPACE"  # for a cluster that lets nobody write there
 NAMESPACE = os.environ.get(NAMESPACE_VARIABLE) or "kube-system"
 LEASES = Resource(GroupKind("coordination.k8s.io", "Lease"), "coordination.k8s.io/v1", "leases", True)
@@ -46,7 +46,7 @@ class Lease:
         return (self._seen or {}).get("spec", {}).get("holderIdentity") or ""
 
     def holder_is_active(self) -> bool:
-        """A guess from the holder's own clock: good enough for staying out, never for taking over."""
+        """Whether the Lease was renewed lately, by the holder's clock. Not safe for taking it over."""
         spec = (self._seen or {}).get("spec", {})
         renewed = datetime.fromisoformat(spec.get("renewTime") or "1970-01-01T00:00:00Z")
         return bool(time.time() - renewed.timestamp() < spec.get("leaseDurationSeconds", 0))
@@ -68,7 +68,7 @@ class Lease:
             await self._watch(or_renewal)
 
     async def observe(self) -> None:
-        """Keeps up with the Lease for ever, without taking it."""
+        """Watches the Lease until cancelled, without acquiring it."""
         while True:
             async with aclosing(self._changes()) as changes:
                 async for _ in changes:
@@ -155,7 +155,7 @@ def _process_space() -> str:
 
 
 def _died(holder: str) -> bool:
-    """Whether the holder ran beside us and is gone, so that a restart need not wait out its term."""
+    """Whether the holder was a process on this host that has ended. A restart then need not wait."""
     match holder.split(" "):
         case [_, _, space, pid, _] if space == _process_space() != "-" and pid.isdecimal():
             try:
