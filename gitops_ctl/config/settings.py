@@ -85,9 +85,6 @@ class Settings:
         """The problem, at its position in gitops.yaml."""
         return self.source.diagnostic(problem, (self.document,))
 
-    def place_of_approval(self, index: int) -> FieldPath:
-        return self.approval_path(index)
-
     def approval_path(self, index: int) -> FieldPath:
         """Where in gitops.yaml this item of `allow` is written."""
         own = len(self.clusters[self.cluster].allow) if self.cluster else 0

@@ -88,7 +88,7 @@ class Loader:
             app_of={key: each.app.name for key, each in declared.items()},
             documents=documents,
             faulty=faulty,
-            produced=expansion.produced.keys(),
+            produced=expansion.produced,
             objects=objects,
             sites=sites,
             unreadable_apps=unreadable,

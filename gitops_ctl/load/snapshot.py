@@ -46,7 +46,9 @@ class Snapshot:
     app_of: Mapping[Key, str]  # the app of each declared object, valid or not
     documents: Mapping[Key, Document]
     faulty: Set[Key]  # declared but invalid, and their children: neither applied nor pruned
-    produced: Set[Key]  # what the specs expand to, at every level
+    produced: Mapping[
+        Key, tuple[Key, ...]
+    ]  # what the specs expand to, with the documents that each comes from
     objects: Mapping[Key, Object]  # the built-in kinds they expand to, and the plain manifests
     sites: Mapping[Key, Object]  # every Website, declared or produced
     # The apps with a document that could not be read, decrypted or recognised, and where each may write.
