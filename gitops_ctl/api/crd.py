@@ -6,7 +6,7 @@ from gitops_ctl.api.schema import schema_of
 from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Object
 
-REVISION = 1
+REVISION = 2
 """Raise it whenever a CRD changes: a sync never replaces a CRD of a higher revision."""
 REVISION_ANNOTATION = "gitops-ctl.dev/crd-revision"
 

@@ -17,8 +17,37 @@ class _Counts(Fields):
 
 class _Hold(Fields):
     object: Annotated[str, doc("What would be deleted.")] | UnsetType = UNSET
+    app: Annotated[str, doc("The app that it belongs to.")] | UnsetType = UNSET
+    code: Annotated[str, doc("Why it is held, as one word for programs.")] | UnsetType = UNSET
     reason: Annotated[str, doc("Why it is held.")] | UnsetType = UNSET
     approval: Annotated[str, doc("The `prune.allow` entry that releases it, if any.")] | UnsetType = UNSET
+
+
+class _Failure(Fields):
+    message: Annotated[str, doc("What failed, as in `errors`.")]
+    app: Annotated[str, doc("The app that has the fault. Empty if the whole repo has it.")] | UnsetType = (
+        UNSET
+    )
+    object: Annotated[str, doc("The object that could not be applied or pruned.")] | UnsetType = UNSET
+    file: Annotated[str, doc("The file that has the fault.")] | UnsetType = UNSET
+    line: Annotated[int, doc("The line in that file.")] | UnsetType = UNSET
+
+
+class _App(Fields):
+    name: Annotated[str, doc("The app's name.")]
+    revision: Annotated[str, doc("The last commit that changed it.")]
+    applied_revision: Annotated[str, doc("The last such commit that was applied in full.")] | UnsetType = (
+        UNSET
+    )
+    version: Annotated[str, doc("A digest of what it is made from.")] | UnsetType = UNSET
+    state: Annotated[str, doc("Synced, Progressing, Held, Failed or Suspended.")] | UnsetType = UNSET
+    namespaces: Annotated[list[str], doc("The namespaces that it is limited to.")] | UnsetType = UNSET
+    declared: Annotated[int, doc("Objects that it declares.")] | UnsetType = UNSET
+    transient: Annotated[int, doc("How many of those may rightly be absent, such as hooks.")] | UnsetType = (
+        UNSET
+    )
+    failed: Annotated[int, doc("Its objects and files in error.")] | UnsetType = UNSET
+    held: Annotated[int, doc("Its deletions and changes that are held.")] | UnsetType = UNSET
 
 
 class GitSyncStatus(Status):
@@ -35,6 +64,8 @@ class GitSyncStatus(Status):
         UNSET
     )
     counts: Annotated[_Counts, doc("Totals for the last commit tried.")] | UnsetType = UNSET
+    apps: Annotated[list[_App], doc("How each app has fared.")] | UnsetType = UNSET
+    failures: Annotated[list[_Failure], doc("What failed, and whose it is.")] | UnsetType = UNSET
     errors: Annotated[list[str], doc("What failed.")] | UnsetType = UNSET
     held: Annotated[list[_Hold], doc("Deletions that are held.")] | UnsetType = UNSET
     started_jobs: (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import ownership, refusals
 from gitops_ctl.apply.drift_backoff import DriftBackoff
-from gitops_ctl.apply.plan import Claim, Step, applied_digest, plan
+from gitops_ctl.apply.plan import Claim, Step, app_of, applied_digest, plan
 from gitops_ctl.apply.writer import Writer, is_stale
 from gitops_ctl.kube.cache import Index
 from gitops_ctl.kube.errors import ApiError
@@ -30,7 +30,7 @@ def scaled_by(autoscaler: Object) -> list[Key]:
 
 
 class _Seen(NamedTuple):
-    applied_digest: str | None
+    wanted: tuple[str | None, str | None]
     uid: str
     version: str
 
@@ -51,9 +51,13 @@ class Applier:
         self._settled: dict[Key, _Seen] = {}
         self._refused: dict[Key, tuple[object, Failure]] = {}
         self._replacing: dict[Key, Object] = {}
-        self.new_namespaces: set[str] = set()  # made in this burst of work, so nothing else is in them yet
+        self._new_namespaces: set[str] = set()  # made in this burst of work, so nothing else is in them yet
         self._schema_is_new_until = 0.0
-        self._cache.listeners.append(self._notice)
+        self._cache.add_indexer(self._notice)
+
+    def forget_new_namespaces(self) -> None:
+        """Once a burst of work is over, others may have put objects in the namespaces that it made."""
+        self._new_namespaces.clear()
 
     def forget(self, key: Key) -> None:
         """The object is no longer wanted."""
@@ -65,7 +69,7 @@ class Applier:
         if key.group_kind == CRD:
             self._refused.clear()
         elif key.group_kind == NAMESPACE and new is None:
-            self.new_namespaces.discard(key.name)
+            self._new_namespaces.discard(key.name)
         elif key.group_kind == AUTOSCALER and old and (target := scaled_by(old)[0]) in self._settled:
             self._settled[target] = self._settled[target]._replace(version="")
 
@@ -132,12 +136,12 @@ class Applier:
             self._settled[key] = _seen(desired, live)
             if settled is None:
                 self._record(Change(key, Action.UNCHANGED))
-        elif settled and settled.applied_digest == applied_digest(desired) and key not in self._replacing:
+        elif settled and settled.wanted == _version(desired) and key not in self._replacing:
             return replace(step, drift=True)
         return step
 
     def _is_in_new_namespace(self, key: Key, steps: list[Step]) -> bool:
-        return key.namespace in self.new_namespaces or (
+        return key.namespace in self._new_namespaces or (
             steps[0].live is None and steps[0].key == NAMESPACE.key("", key.namespace)
         )
 
@@ -157,7 +161,7 @@ class Applier:
         replaced = self._replacing.pop(key, None)
         before = step.live or replaced
         if before is None and key.group_kind == NAMESPACE:
-            self.new_namespaces.add(key.name)
+            self._new_namespaces.add(key.name)
         elif before and key.group_kind == CRD:
             self._schema_is_new_until = time.monotonic() + _NEW_SCHEMA_SECONDS
         action = (
@@ -231,8 +235,12 @@ class Applier:
         return await self._carry_out(Step(step.key, body, step.manager, None), claim)
 
 
+def _version(desired: Object) -> tuple[str | None, str | None]:
+    return applied_digest(desired), app_of(desired)
+
+
 def _seen(desired: Object, live: Object) -> _Seen:
-    return _Seen(applied_digest(desired), uid(live), resource_version(live))
+    return _Seen(_version(desired), uid(live), resource_version(live))
 
 
 def _attempt(desired: Object, live: Object | None, claim: Claim) -> object:

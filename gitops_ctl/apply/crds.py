@@ -61,8 +61,8 @@ async def _install(writer: Writer, kind: Kind) -> GroupKind | None:
         if revision is None or (live and is_terminating(live)):
             return None
         # Discovery may still show the CRD that went before this one.
-        if revision >= REVISION and (
-            writer.rehearsing or condition(live or {}, "Established").get("status") == "True"
+        if revision >= REVISION and writer.has_happened(
+            condition(live or {}, "Established").get("status") == "True"
         ):
             return kind.group_kind
         if revision < REVISION and (written := await _write(writer, key, crd(kind), live)):
@@ -88,9 +88,9 @@ async def _write(writer: Writer, key: Key, body: Object, live: Object | None) ->
 
 async def until_served(writer: Writer, kinds: list[GroupKind], api_version: str | None = None) -> None:
     deadline = asyncio.get_running_loop().time() + _ESTABLISH_SECONDS
-    while missing := [kind for kind in kinds if not writer.discovery.find(kind, api_version)]:
-        if writer.rehearsing:
-            return
+    while missing := [
+        kind for kind in kinds if not writer.has_happened(writer.discovery.find(kind, api_version))
+    ]:
         if asyncio.get_running_loop().time() > deadline:
             raise _not_served(missing[0])
         await asyncio.sleep(_LOOK_SECONDS)

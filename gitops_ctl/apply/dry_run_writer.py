@@ -20,8 +20,6 @@ from gitops_ctl.model.metadata import finalizers, uid, with_metadata
 
 
 class DryRunWriter(Writer):
-    rehearsing = True
-
     def __init__(
         self, client: Client, discovery: Discovery, cache: Cache, our_finalizers: frozenset[str]
     ) -> None:
@@ -104,6 +102,15 @@ class DryRunWriter(Writer):
             self._handed_over.add(key)
         self._assume(key, obj)
         return obj
+
+    def has_happened(self, outcome: object) -> bool:
+        return True
+
+    async def patch_status(self, live: Object, operations: list[Operation]) -> None:
+        """A plan shows no status."""
+
+    async def create_status_holder(self, body: Object) -> Object:
+        return with_metadata(body, generation=1)
 
     async def delete(self, live: Object) -> None:
         ours = [name for name in finalizers(live) if name in self._our_finalizers]

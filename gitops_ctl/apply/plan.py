@@ -69,6 +69,11 @@ def applied_digest(obj: Object) -> str | None:
     return well_known.annotation(obj, well_known.APPLIED)
 
 
+def app_of(obj: Object) -> str | None:
+    """The digest leaves the app out, so that a Job whose file moves to another app does not run again."""
+    return well_known.annotation(obj, well_known.APP)
+
+
 def plan(
     desired: Object, live: Object | None, claim: Claim, *, autoscaled: bool = False, was_ours: bool = False
 ) -> Step | None:
@@ -99,12 +104,16 @@ def plan(
 
     # An apply that drops a count it owns resets it to 1, so the count is disowned first.
     left_alone = ownership.REPLICAS if keeps_count else {}
-    if current and ours is not None and not _drifted(body, live, claim.manager, left_alone):
+    if (
+        current
+        and app_of(live) == app_of(desired)
+        and ours is not None
+        and not _drifted(body, live, claim.manager, left_alone)
+    ):
         return None
     managed_fields = ownership.reassigned(live, claim.manager, takes, left_alone)
-    return Step(
-        key, body, claim.manager, live, managed_fields, drift=current and not adopted, adopted=adopted
-    )
+    drift = current and not adopted and app_of(live) == app_of(desired)
+    return Step(key, body, claim.manager, live, managed_fields, drift=drift, adopted=adopted)
 
 
 def _check_claim(key: Key, desired: Object, live: Object, claim: Claim, is_ours: bool) -> bool:

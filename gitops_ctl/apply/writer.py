@@ -39,8 +39,6 @@ def is_stale(error: ApiError) -> bool:
 
 
 class Writer:
-    rehearsing = False
-
     def __init__(self, client: Client, discovery: Discovery, cache: Cache) -> None:
         self.client = client
         self.discovery = discovery
@@ -55,6 +53,10 @@ class Writer:
     def served(self, kind: GroupKind, api_version: str) -> Resource | None:
         """In a rehearsal, as the CRDs applied so far would have it."""
         return self.discovery.find(kind, api_version)
+
+    def has_happened(self, outcome: object) -> bool:
+        """Whether something that the cluster does in its own time is done. A dry run assumes that it is."""
+        return bool(outcome)
 
     async def fetch(
         self, key: Key, *, metadata_only: bool = False, api_version: str | None = None
@@ -162,6 +164,19 @@ class Writer:
             raise
         self.cache.learn(key, obj)
         return obj
+
+    async def patch_status(self, live: Object, operations: list[Operation]) -> None:
+        await self.patch(live, operations, subresource="/status")
+
+    async def create_status_holder(self, body: Object) -> Object:
+        """Creates an object that exists only to carry a status, unless it is there already."""
+        key = Key.of(body)
+        try:
+            return await self.apply(Step(key, body, ownership.CHILDREN, None))
+        except ApiError as error:
+            if is_stale(error) and (obj := await self.fetch(key)):
+                return obj
+            raise
 
     async def delete(self, live: Object) -> None:
         """Raises 409 if the object has changed in a way that may speak against deleting it."""

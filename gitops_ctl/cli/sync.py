@@ -11,7 +11,7 @@ from gitops_ctl.model.diagnostics import Fatal, InvalidRepo
 
 if TYPE_CHECKING:
     from gitops_ctl.git.remote import CommitSource
-    from gitops_ctl.sync.engine import Options
+    from gitops_ctl.sync.options import Options
 
 
 class _Seconds(click.FloatRange):
@@ -79,10 +79,10 @@ def sync(ctx: click.Context, /, **given: Any) -> None:
     if ctx.get_parameter_source("timeout") is click.core.ParameterSource.COMMANDLINE and not given["wait"]:
         raise click.UsageError("--timeout needs --wait")
 
-    from gitops_ctl.controllers.hook import CleanupHook
     from gitops_ctl.git.remote import open_source
     from gitops_ctl.report import logs
-    from gitops_ctl.sync.engine import Options
+    from gitops_ctl.sync.hook import CleanupHook
+    from gitops_ctl.sync.options import Options
 
     once = given["once"]
     logs.start(given["log_format"] or ("plain" if once else given["output"]), verbose=given["verbose"])
@@ -139,14 +139,13 @@ def _daemon(source: "CommitSource", how: "Options", given: dict[str, Any]) -> No
     from gitops_ctl.cli.running import Interrupted, run
     from gitops_ctl.daemon.daemon import Daemon
     from gitops_ctl.daemon.endpoints import listening
-    from gitops_ctl.daemon.poller import GitPoller
     from gitops_ctl.kube.connection import Address, connect
 
     async def serve() -> None:
         async with AsyncExitStack() as stack:
             stack.callback(source.close)  # ends a fetch that a thread is waiting for
             client = await stack.enter_async_context(connect(Address(given["kubeconfig"], given["context"])))
-            daemon = Daemon(client, GitPoller(source, given["cluster"], given["interval"]), how)
+            daemon = Daemon(client, source, given["cluster"], given["interval"], how)
             if given["listen"]:
                 await stack.enter_async_context(listening(daemon, *given["listen"]))
             await daemon.run()

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 from gitops_ctl.apply.applier import Applier
 from gitops_ctl.apply.writer import Writer
-from gitops_ctl.controllers.hook import CleanupHook
 from gitops_ctl.controllers.releases.index import ReleaseIndex
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model.changes import Change
-from gitops_ctl.model.identity import Key
 
 
 @dataclass(frozen=True)
@@ -18,9 +16,6 @@ class ControllerContext:
     writer: Writer
     applier: Applier
     releases: ReleaseIndex
-    record: Callable[[Change], None]
-    sync: str
-    adopt: bool  # for this sync's specs only
-    hook: CleanupHook | None
-    is_declared: Callable[[Key], bool]  # by this sync's commit
+    publish: Callable[[Change], None]
+    adopting_sync: str | None  # the sync, if any, whose specs may take over objects that exist
     step_aside: Callable[[], None]  # the present task is slow: others need not wait for it

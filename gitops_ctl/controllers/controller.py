@@ -112,7 +112,7 @@ class Controller:
             if not (self.always_finalized and is_terminating(obj)):
                 await self.converge(obj, status)
             elif self.kind.finalizer and self.kind.finalizer in finalizers(obj):
-                if "orphan" in finalizers(obj) or await self.api_is_going(self.kind):
+                if await self.leaves_children(obj):
                     await self.orphan_children(obj, "its spec was deleted without its dependents")
                 else:
                     await self.finalize(obj, status)
@@ -138,10 +138,11 @@ class Controller:
 
     def claim(self, spec: Object, *also_marked: Object) -> Claim:
         marked = [*with_owners(self.cache, spec), *also_marked]
+        adopting = self.context.adopting_sync
         return Claim(
             ownership.CHILDREN,
             adopt=any(well_known.annotation(each, well_known.ADOPT) == "true" for each in marked)
-            or (self.context.adopt and sync_behind(self.cache, spec) == self.context.sync),
+            or (bool(adopting) and sync_behind(self.cache, spec) == adopting),
             replace=any(well_known.annotation(each, well_known.REPLACE) == "true" for each in marked),
         )
 
@@ -172,16 +173,14 @@ class Controller:
             raise Waiting("Terminating", f"{Key.of(child)} is now declared by itself, and has yet to move")
         elif not is_terminating(child):
             await self.writer.delete(child)
-            self.context.record(Change(Key.of(child), Action.PRUNED, child))
+            self.context.publish(Change(Key.of(child), Action.PRUNED, child))
         self.context.applier.forget(Key.of(child))
 
     def _is_inherited(self, obj: Object, child: Object) -> bool:
         """Whether a commit came to declare the child while its pruned spec was still being deleted."""
-        return (
-            self.context.is_declared(Key.of(child))
-            and is_terminating(obj)
-            and ownership.sync_of(obj) == self.context.sync
-            and not (is_terminating(child) or self.in_dying_namespace(child))
+        declared = (well_known.annotation(obj, well_known.STILL_DECLARED) or "").split(",")
+        return str(Key.of(child)) in declared and not (
+            is_terminating(child) or self.in_dying_namespace(child)
         )
 
     async def orphan_children(self, obj: Object, why: str) -> None:
@@ -191,7 +190,11 @@ class Controller:
     async def orphan(self, obj: Object, child: Object, why: str) -> None:
         await self.writer.disown(child, obj)
         self.context.applier.forget(Key.of(child))
-        self.context.record(Change(Key.of(child), Action.ORPHANED, child, detail=why))
+        self.context.publish(Change(Key.of(child), Action.ORPHANED, child, detail=why))
+
+    async def leaves_children(self, obj: Object) -> bool:
+        """Whether a spec that is being deleted goes alone, and its children keep running."""
+        return "orphan" in finalizers(obj) or await self.api_is_going(self.kind)
 
     async def api_is_going(self, kind: Kind) -> bool:
         """Whether objects of the kind vanish because their CRD does, which is no wish to stop a workload."""

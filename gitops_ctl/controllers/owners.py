@@ -46,6 +46,12 @@ def sync_behind(cache: Cache, obj: Object) -> str | None:
     return next(filter(None, map(ownership.sync_of, with_owners(cache, obj))), None)
 
 
+def cleanup_sync(cache: Cache, site: Object) -> str | None:
+    """The sync whose clean-up hook has to succeed before the Website goes, if there is one."""
+    named = (well_known.annotation(each, well_known.CLEANUP_BY) for each in with_owners(cache, site))
+    return next(filter(None, named), None)
+
+
 def suspension(cache: Cache, obj: Object) -> str | None:
     """The reason, if the object, a spec above it or their sync is suspended."""
     for each in with_owners(cache, obj):

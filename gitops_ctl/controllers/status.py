@@ -41,7 +41,5 @@ class StatusBuilder:
             "observedGeneration": self._obj["metadata"]["generation"],
             "conditions": [self._conditions[name] for name in sorted(self._conditions)],
         }
-        if status != self._obj.get("status") and not writer.rehearsing:
-            await writer.patch(
-                self._obj, [{"op": "add", "path": "/status", "value": status}], subresource="/status"
-            )
+        if status != self._obj.get("status"):
+            await writer.patch_status(self._obj, [{"op": "add", "path": "/status", "value": status}])

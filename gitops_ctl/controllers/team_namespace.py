@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from gitops_ctl.api.team_namespace import KIND
+from gitops_ctl.apply.ownership import sync_of
 from gitops_ctl.controllers.controller import Controller
 from gitops_ctl.controllers.owners import parents
 from gitops_ctl.controllers.status import StatusBuilder
@@ -53,15 +54,15 @@ class TeamNamespaces(Controller):
     async def _why_kept(self, team: Object, namespace: Object) -> str | None:
         if is_kept(team) or is_kept(namespace):
             return WHY_KEPT
+        # A sync prunes a team after all that it had in the namespace, so what is left of that is declared.
+        sync = sync_of(team)
         evidence = Evidence(
             self.writer,
             is_going=lambda obj: Key.of(team) in parents(obj),
-            protection=lambda obj: "it is still declared" if self.context.is_declared(Key.of(obj)) else None,
+            protection=lambda obj: "it is still declared" if sync and sync_of(obj) == sync else None,
         )
         hold = await namespaces.guard(namespace, evidence)
-        # A revert that comes between the DELETE and this finalizer still takes the approval back.
-        is_wanted = self.context.is_declared(Key.of(team))
-        is_approved = well_known.annotation(team, well_known.APPROVED) == uid(namespace) and not is_wanted
+        is_approved = well_known.annotation(team, well_known.APPROVED) == uid(namespace)
         return hold.reason if hold and not (hold.approvable and is_approved) else None
 
     def dependents(self, obj: Object, is_going: Callable[[Object], bool]) -> list[Object]:

@@ -1,6 +1,5 @@
-"""A Website keeps a Deployment and a Service, follows their rollout, and runs the clean-up hook."""
+"""A Website keeps a Deployment and a Service, follows their rollout, and outlasts its clean-up."""
 
-import logging
 from collections.abc import Iterable, Iterator
 
 from gitops_ctl.api.website import KIND
@@ -9,6 +8,7 @@ from gitops_ctl.apply.health import Health, health
 from gitops_ctl.apply.plan import is_current
 from gitops_ctl.controllers.context import ControllerContext
 from gitops_ctl.controllers.controller import Controller, Wake
+from gitops_ctl.controllers.owners import cleanup_sync
 from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.kube.cache import Index
 from gitops_ctl.kube.informer import Selector
@@ -17,11 +17,10 @@ from gitops_ctl.model.builtin import AUTOSCALER, CONFIG_MAP, DEPLOYMENT, NAMESPA
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
 from gitops_ctl.model.order import Stage
-from gitops_ctl.render import website
-from gitops_ctl.runtime.errors import Failure, Waiting
+from gitops_ctl.render import pod, website
+from gitops_ctl.runtime.errors import Waiting
 
-log = logging.getLogger(__name__)
-
+CLEANUP_PENDING, CLEANUP_FAILED = "CleanupPending", "CleanupFailed"
 _NOT_APPLIED = Health(False, "the present spec has not been applied")
 
 
@@ -34,7 +33,6 @@ class Websites(Controller):
         super().__init__(context)
         self._readers: dict[Key, list[Key]] = {}
         self._in_namespace = Index(self.cache, KIND.group_kind, lambda site: [site["metadata"]["namespace"]])
-        self._cleaned_up: set[str] = set()
 
     def child_keys(self, key: Key) -> Iterable[Key]:
         return website.child_keys(key)
@@ -50,7 +48,6 @@ class Websites(Controller):
             yield from ((site, self.stage) for site in self._in_namespace.keys(key.name))
         elif key.group_kind == KIND.group_kind and old and new is None:
             self._readers.pop(key, None)
-            self._cleaned_up.discard(uid(old))
 
     async def converge(self, obj: Object, status: StatusBuilder) -> None:
         deployment, service = (self.wanted(child, obj) for child in await self._render(obj))
@@ -79,15 +76,12 @@ class Websites(Controller):
         status.fields |= {"readyReplicas": ready, "pods": f"{ready}/{wanted}"}
 
     async def finalize(self, obj: Object, status: StatusBuilder) -> None:
-        if self.context.hook and uid(obj) not in self._cleaned_up:
-            self.context.step_aside()
-            try:
-                await self.context.hook.run(obj)
-            except Failure as failure:
-                if not self.in_dying_namespace(obj):
-                    raise
-                log.warning("%s goes with its namespace, although %s", Key.of(obj), failure)
-            self._cleaned_up.add(uid(obj))
+        sync = cleanup_sync(self.cache, obj)
+        result = well_known.annotation(obj, well_known.CLEANUP_RESULT)
+        if sync and result is None:
+            raise Waiting(CLEANUP_PENDING, f"waiting for the clean-up hook of the sync {sync}")
+        if sync and result != uid(obj) and not self.in_dying_namespace(obj):
+            raise Waiting(CLEANUP_FAILED, str(result))
         await super().finalize(obj, status)
 
     async def _render(self, site: Object) -> list[Object]:
@@ -95,15 +89,24 @@ class Websites(Controller):
         await self.cache.track(*{Selector(key.group_kind, well_known.SYNC) for key in reads})
         contents = {key: content for key in reads if (content := _content(self.cache.get(key)))}
         deployment, service = website.children(site, contents)
-        # What Git declares is missing only until it is repaired, which is no reason to restart pods twice.
         live = self.cache.get(Key.of(deployment))
-        running = well_known.annotation(live["spec"]["template"], well_known.CONFIG_DIGEST) if live else None
-        if running and any(key not in contents and self.context.is_declared(key) for key in reads):
+        running = _config_digest(live) if live else None
+        if running and running != _config_digest(deployment) and await self._lacks_config(deployment):
+            # New pods could not start, and would be restarted once more when the configuration is back.
             template = well_known.annotated(
                 deployment["spec"]["template"], {well_known.CONFIG_DIGEST: running}
             )
             deployment = {**deployment, "spec": {**deployment["spec"], "template": template}}
         return [deployment, service]
+
+    async def _lacks_config(self, deployment: Object) -> bool:
+        """Whether a ConfigMap or Secret that the pods need is missing. The cache has only those from Git."""
+        for key in pod.reads(deployment, optional=False):
+            if not self.cache.get(key):
+                present = await self.writer.fetch_all(key.group_kind, key.namespace)
+                if key not in map(Key.of, present):
+                    return True
+        return False
 
     async def _would_lose_its_pods(self, service: Object, deployment: Object, may_adopt: bool) -> bool:
         """Whether taking over an existing Service would point it at pods that are not ready yet."""
@@ -114,14 +117,16 @@ class Websites(Controller):
             )
 
         live = await find(service)
-        if self.writer.rehearsing or live is None or ownership.controller_of(live):
+        if live is None or ownership.controller_of(live):
             return False
         if (
             live["spec"].get("selector") == service["spec"]["selector"]
             or deployment["spec"].get("replicas") == 0
         ):
             return False
-        return not (await find(deployment) or {}).get("status", {}).get("readyReplicas")
+        return not self.writer.has_happened(
+            (await find(deployment) or {}).get("status", {}).get("readyReplicas")
+        )
 
 
 def _condition(rollout: Health) -> tuple[bool, str, str]:
@@ -130,3 +135,7 @@ def _condition(rollout: Health) -> tuple[bool, str, str]:
 
 def _content(config: Object | None) -> str | None:
     return well_known.annotation(config, well_known.CONTENT) if config else None
+
+
+def _config_digest(deployment: Object) -> str | None:
+    return well_known.annotation(deployment["spec"]["template"], well_known.CONFIG_DIGEST)

@@ -7,8 +7,11 @@ import time
 from contextlib import suppress
 
 from gitops_ctl.config.settings import Settings
+from gitops_ctl.controllers.manager import ControllerManager
 from gitops_ctl.daemon.metrics import Metrics
-from gitops_ctl.daemon.poller import GitPoller
+from gitops_ctl.daemon.poller import GitPoller, Polled
+from gitops_ctl.git.remote import CommitSource
+from gitops_ctl.kube.cache import Cache
 from gitops_ctl.kube.client import MERGE_PATCH, Client
 from gitops_ctl.kube.connection import describe
 from gitops_ctl.kube.discovery import Discovery
@@ -17,9 +20,12 @@ from gitops_ctl.kube.lease import Lease
 from gitops_ctl.model import well_known
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.leader_election import DAEMON, Leases, first_of, open_leases
 from gitops_ctl.status.cluster_check import check_cluster, record_path
-from gitops_ctl.sync.engine import Engine, Options, open_engine
+from gitops_ctl.sync.components import open_components
+from gitops_ctl.sync.options import Options
+from gitops_ctl.sync.reconciler import SyncReconciler
 
 log = logging.getLogger(__name__)
 
@@ -30,27 +36,34 @@ _RELAY_SECONDS = 5  # GitHub waits ten for our answer
 
 
 class Daemon:
-    def __init__(self, client: Client, poller: GitPoller, options: Options) -> None:
-        self.metrics = Metrics()
+    def __init__(
+        self, client: Client, source: CommitSource, cluster: str | None, interval: float, options: Options
+    ) -> None:
+        self._events = EventStream()  # outlives a term as leader
+        self.metrics = Metrics(self._events)
         self.unready = "starting"  # why, or empty
         self._client = client
-        self._poller = poller
+        self._poller = GitPoller(source, cluster, interval, self._events)
         self._options = options
         self._discovery = Discovery(client)  # outlives a term, to know what a restarting server leaves out
-        self._is_leading = False
-        poller.on_poll = self.metrics.note_state
+        self._leading: SyncReconciler | None = None
+        self._started_revision = ""  # by the last leader
+        self._events.subscribe(Change, _log_change)
+        self._events.subscribe(Polled, self._note_poll)
 
     async def run(self) -> None:
         log.info("following %s for %s", self._options.source, describe(self._client))
         settings = await self._poller.first_settings()
         # The same Leases for every term: after an outage we know them for ours, and need not wait them out.
-        async with open_leases(self._client, settings, DAEMON, self._options.lease_seconds) as leases:
+        async with open_leases(
+            self._client, str(settings.name), DAEMON, self._options.lease_seconds
+        ) as leases:
             await first_of(self._poller.run(), self._serve(settings, leases), _collect_garbage())
 
     async def on_push(self) -> None:
         """A Service sends a push to either replica, so a standby passes it on to the leader."""
         self._poller.poke()
-        if not self._is_leading and (settings := self._poller.settings):
+        if not self._leading and (settings := self._poller.settings):
             path = record_path(settings)
             patch = {"metadata": {"annotations": {well_known.POLL_REQUESTED: str(time.time())}}}
             with suppress(ApiError, TimeoutError):  # the leader polls anyway
@@ -85,36 +98,43 @@ class Daemon:
         (_, recorded), _, _ = await asyncio.gather(
             check_cluster(self._client, settings), self._discovery.refresh(), poller.catch_up()
         )
-        async with open_engine(self._client, self._discovery, settings, leases, self._options) as engine:
-
-            def take_news() -> None:
-                commit, error = poller.commit, poller.error
-                # With Git down, ours may be older than the last leader's: applying it would roll back.
-                is_sure = commit and (not error or commit.revision == recorded.get("startedRevision"))
-                if commit and is_sure and commit is not engine.reporter.commit:
-                    engine.take(commit)
-                engine.reporter.note_source_error(error)
+        self._started_revision = recorded.get("startedRevision", "")
+        async with open_components(
+            self._client, self._discovery, settings, leases, self._options, self._events
+        ) as parts:
 
             def notice_push(key: Key, old: Object | None, new: Object | None) -> None:
-                if key == engine.record.key and old and new and _last_push(old) != _last_push(new):
+                if key == parts.sync.key and old and new and _last_push(old) != _last_push(new):
                     poller.poke()
 
-            engine.listeners.append(_log_change)
-            engine.cache.listeners.append(notice_push)
-            await engine.start()
-            engine.cache.follow()
+            parts.cache.subscribe(notice_push)
+            await parts.sync.start()
+            parts.cache.follow()
             # Before any work, so that no commit is pruned or reported ahead of its children.
             await leases.controllers.try_acquire()
             log.info("leading the sync %s", settings.name)
-            poller.on_news, self._is_leading, self.unready = take_news, True, ""
+            self._leading, self.unready = parts.sync, ""
             try:
-                with self.metrics.watching(engine):
-                    take_news()
+                with self.metrics.leading(parts.workers.queue):
+                    self._hand_over_news(parts.sync)
                     await first_of(
-                        _control(engine, leases.controllers), engine.work.queue.run(), _check(engine)
+                        _control(parts.controllers, leases.controllers),
+                        parts.workers.queue.run(),
+                        _check(parts.cache),
                     )
             finally:
-                poller.on_news, self._is_leading = lambda: None, False
+                self._leading = None
+
+    def _note_poll(self, polled: Polled) -> None:
+        if polled.is_news and self._leading:
+            self._hand_over_news(self._leading)
+
+    def _hand_over_news(self, sync: SyncReconciler) -> None:
+        commit, error = self._poller.commit, self._poller.error
+        # With Git down, our commit may be older than the last leader's: applying it would roll back.
+        if commit and (not error or commit.revision == self._started_revision):
+            sync.take(commit)
+        sync.note_source_error(error)
 
 
 def _last_push(record: Object) -> str | None:
@@ -126,16 +146,16 @@ async def _acquire(lease: Lease) -> None:
         await lease.wait_for_turn()
 
 
-async def _control(engine: Engine, lease: Lease) -> None:
+async def _control(manager: ControllerManager, lease: Lease) -> None:
     """Runs the cluster's controllers whenever no other sync does."""
     if not lease.held():
-        engine.control(False)
+        manager.switch(False)
     while True:
         if lease.held():
             log.info("running the controllers")
-            engine.control(True)
+            manager.switch(True)
             await lease.keep()
-            engine.control(False)
+            manager.switch(False)
             log.warning("lost the Lease %s, and stopped the controllers", lease.name)
         try:
             await _acquire(lease)
@@ -145,10 +165,10 @@ async def _control(engine: Engine, lease: Lease) -> None:
             await asyncio.sleep(_RETRY_SECONDS)
 
 
-async def _check(engine: Engine) -> None:
+async def _check(cache: Cache) -> None:
     while True:
         await asyncio.sleep(5)
-        engine.cache.check()
+        cache.check()
 
 
 async def _collect_garbage() -> None:

@@ -1,20 +1,24 @@
 """The daemon's Prometheus metrics."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from gitops_ctl.daemon.poller import Polled
 from gitops_ctl.model.changes import Action, Change
-from gitops_ctl.runtime.errors import Failure, ReconcileError
-from gitops_ctl.runtime.workers import Task
-from gitops_ctl.sync.engine import Engine
+from gitops_ctl.runtime.errors import Failure
+from gitops_ctl.runtime.events import EventStream
+from gitops_ctl.runtime.workers import ReconcilerRegistered, TaskFinished
+from gitops_ctl.sync.status import State, SyncStatus
 
 
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, events: EventStream) -> None:
         self.registry = registry = CollectorRegistry()
-        self._engine: Engine | None = None
+        self._queue: Sized | None = None  # while this process leads
+        self._status: SyncStatus | None = None
+        self._is_outdated = False  # that status is from before the latest news from Git
         ProcessCollector(registry=registry)
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
@@ -38,34 +42,39 @@ class Metrics:
         self._last_success = gauge(
             "last_success_timestamp_seconds", "When Git and the cluster were last seen equal."
         )
-        gauge("leader", "1 while this process leads its sync.").set_function(lambda: self._engine is not None)
-        gauge("queue_depth", "Reconciles queued or running.").set_function(
-            lambda: len(self._engine.work.queue) if self._engine else 0
-        )
+        gauge("leader", "1 while this process leads its sync.").set_function(lambda: self._queue is not None)
+        gauge("queue_depth", "Reconciles queued or running.").set_function(lambda: len(self._queue or ()))
         gauge("failed_objects", "Objects and files in error.").set_function(
-            lambda: self._engine.record.status.get("counts", {}).get("failed", 0) if self._engine else 0
+            lambda: len(self._status.diagnostics) + len(self._status.failed) if self._status else 0
         )
         gauge("held_deletions", "Deletions that a guard holds.").set_function(
-            lambda: len(self._engine.pruner.held) if self._engine else 0
+            lambda: len(self._status.held) if self._status else 0
         )
+        events.subscribe(Change, self._count_change)
+        events.subscribe(ReconcilerRegistered, self._start_series)
+        events.subscribe(TaskFinished, self._count_run)
+        events.subscribe(SyncStatus, self._note_status)
+        events.subscribe(Polled, self._note_poll)
 
     @contextmanager
-    def watching(self, engine: Engine) -> Iterator[None]:
-        self._engine = engine
-        engine.listeners.append(self._count_change)
-        engine.work.on_run = self._count_run
-        engine.reporter.on_report = self.note_state
-        for reconciler in engine.work.reconcilers:
-            self._reconciles.labels(reconciler)
-            self._errors.labels(reconciler)
+    def leading(self, queue: Sized) -> Iterator[None]:
+        self._queue = queue
         try:
             yield
         finally:
-            self._engine = None
+            self._queue = self._status = None
 
-    def note_state(self) -> None:
-        """After each report and each poll, so that a quiet repo does not look like a stuck sync."""
-        if self._engine and self._engine.reporter.is_in_sync():
+    def _note_status(self, status: SyncStatus) -> None:
+        self._status, self._is_outdated = status, False
+        self._note_success()
+
+    def _note_poll(self, polled: Polled) -> None:
+        """Each poll counts as a success too, so that a quiet repo does not look like a stuck sync."""
+        self._is_outdated |= polled.is_news
+        self._note_success()
+
+    def _note_success(self) -> None:
+        if self._status and not self._is_outdated and self._status.verdict[0] is State.SYNCED:
             self._last_success.set_to_current_time()
 
     def _count_change(self, change: Change) -> None:
@@ -73,8 +82,12 @@ class Metrics:
             self._changes.labels(change.action).inc()
             self._drift.inc(change.drift)
 
-    def _count_run(self, task: Task, seconds: float, trouble: ReconcileError | None) -> None:
-        self._reconciles.labels(task.reconciler).inc()
-        self._durations.labels(task.reconciler).observe(seconds)
-        if isinstance(trouble, Failure):
-            self._errors.labels(task.reconciler).inc()
+    def _start_series(self, reconciler: ReconcilerRegistered) -> None:
+        self._reconciles.labels(reconciler.name)
+        self._errors.labels(reconciler.name)
+
+    def _count_run(self, run: TaskFinished) -> None:
+        self._reconciles.labels(run.task.reconciler).inc()
+        self._durations.labels(run.task.reconciler).observe(run.seconds)
+        if isinstance(run.error, Failure):
+            self._errors.labels(run.task.reconciler).inc()

@@ -4,12 +4,13 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.git.remote import CommitSource, Unreachable
 from gitops_ctl.model.diagnostics import Fatal, InvalidRepo
+from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.sync.commit import Commit, Reader, settings_for_sync
 
 log = logging.getLogger(__name__)
@@ -20,13 +21,18 @@ _REWORD_SECONDS = 300
 _NUMBER = re.compile(r"\d+")
 
 
+class Polled(NamedTuple):
+    is_news: bool  # there is another commit, or Git's error has changed
+
+
 class GitPoller:
-    def __init__(self, source: CommitSource, cluster: str | None, interval: float) -> None:
+    def __init__(
+        self, source: CommitSource, cluster: str | None, interval: float, events: EventStream
+    ) -> None:
         self.settings: Settings | None = None  # of the first usable commit
         self.commit: Commit | None = None
         self.error = ""
-        self.on_news: Callable[[], None] = lambda: None
-        self.on_poll: Callable[[], None] = lambda: None
+        self._events = events
         self._source = source
         self._cluster = cluster
         self._interval = interval
@@ -77,9 +83,7 @@ class GitPoller:
             except Exception as fault:  # one of ours with a commit must not end the care for the last one
                 log.debug("internal error", exc_info=True)
                 self._note_error(f"internal error ({type(fault).__name__}); run with -v and report it")
-            if self.commit is not commit or self.error != error:
-                self.on_news()
-            self.on_poll()
+            self._events.publish(Polled(is_news=self.commit is not commit or self.error != error))
 
     def _note_error(self, error: str) -> None:
         """Git's messages hold timings and addresses, which must not make each poll a new failure."""
@@ -91,7 +95,7 @@ class GitPoller:
     def _read_latest(self) -> Commit:
         tree, last = self._source.latest(), self.commit
         if last and last.revision == tree.commit:
-            is_partial = last.snapshot is not None and last.snapshot.unreadable
+            is_partial = last.snapshot is not None and last.snapshot.unreadable_apps
             if not is_partial or time.monotonic() - self._read_at < _REREAD_SECONDS:
                 return last
         if self._reader is None:

@@ -19,12 +19,22 @@ from gitops_ctl.kube import lease
 from gitops_ctl.kube.client import METADATA_LIST
 from gitops_ctl.kube.connection import Address
 from gitops_ctl.kube.lease import LEASES, Lease
+from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import DEPLOYMENT, RBAC, ROLE_BINDING, SERVICE
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import finalizers, owner_references
-from gitops_ctl.runtime.leader_election import CONTROLLERS_LEASE, DAEMON, ONCE, first_of, sync_lease_name
+from gitops_ctl.runtime.leader_election import (
+    CONTROLLERS_LEASE,
+    ONCE,
+    acquire_unless_daemon,
+    first_of,
+    keep_or_fail,
+    sync_lease_name,
+)
 from gitops_ctl.status.choice import only_sync, open_writer
+from gitops_ctl.sync.cleanup import MANAGER as CLEANUP_MANAGER
+from gitops_ctl.sync.cleanup import SITE_KINDS
 
 log = logging.getLogger(__name__)
 
@@ -96,19 +106,10 @@ class _Removal:
     async def _holding(self, name: str, work: Callable[[], Coroutine[Any, Any, None]]) -> bool:
         """Does the work under the Lease, and then deletes the Lease. False if a daemon has it."""
         held = Lease(self._writer.client, name, ONCE, _LEASE_SECONDS)
-        while not await held.try_acquire():
-            # Only a renewal shows that a daemon lives: the one that we stopped may have been killed.
-            log.info("waiting for the Lease %s", name)
-            await held.wait_for_turn(or_renewal=held.holder.startswith(DAEMON))
-            if held.holder.startswith(DAEMON) and not held.has_expired():
-                return False
-
-        async def keep() -> None:
-            await held.keep()
-            raise Fatal(f"lost the Lease {name}: run `gitops-ctl uninstall` again")
-
+        if not await acquire_unless_daemon(held, trust_its_clock=False):
+            return False
         try:
-            await first_of(work(), keep())
+            await first_of(work(), keep_or_fail(held, "run `gitops-ctl uninstall` again"))
             if obj := await self._writer.fetch(LEASES.group_kind.key(lease.NAMESPACE, name)):
                 await self._writer.delete(obj)
         finally:
@@ -118,6 +119,11 @@ class _Removal:
     async def _remove_sync(self, sync: str) -> None:
         for kind in _DAEMON_KINDS:
             await self._delete(await self._labelled(kind, f"{DAEMON_OF}={sync}"))
+        await all_of(
+            self._writer.annotate(spec, well_known.CLEANUP_BY, None, manager=CLEANUP_MANAGER)
+            for spec in await self._all(SITE_KINDS)
+            if well_known.annotation(spec, well_known.CLEANUP_BY) == sync
+        )
         for record in await self._writer.fetch_all(GIT_SYNC.group_kind, whole=True):
             if Key.of(record).name == sync:
                 await self._orphan_documents(

@@ -14,13 +14,21 @@ class Cache:
     """Objects are listed when first tracked, and watched only after `follow`: a short run needs no watch."""
 
     def __init__(self, client: Client, discovery: Discovery) -> None:
-        self.listeners: list[Listener] = []
+        self._indexers: list[Listener] = []
+        self._subscribers: list[Listener] = []
         self._client = client
         self._discovery = discovery
         self._informers: dict[tuple[str, str], list[Informer]] = {}
         self._lists: dict[Selector, asyncio.Task[Informer]] = {}
         self._watches: dict[Selector, asyncio.Task[None]] = {}
         self._following = False
+
+    def add_indexer(self, indexer: Listener) -> None:
+        """For state that is derived from the cache. Every indexer hears of a change before any subscriber."""
+        self._indexers.append(indexer)
+
+    def subscribe(self, subscriber: Listener) -> None:
+        self._subscribers.append(subscriber)
 
     async def track(self, *selectors: Selector) -> None:
         """Returns once each has been listed. One that failed is tried again by the next call."""
@@ -105,8 +113,10 @@ class Cache:
             informer.set(key, obj if obj and informer.selector.matches(obj) else None)
 
     def _tell(self, key: Key, old: Object | None, new: Object | None) -> None:
-        for listener in self.listeners:
-            listener(key, old, new)
+        for indexer in self._indexers:
+            indexer(key, old, new)
+        for subscriber in self._subscribers:
+            subscriber(key, old, new)
 
 
 class Index:
@@ -122,7 +132,7 @@ class Index:
         self._values: dict[Key, set[Hashable]] = {}
         for key in cache.of(kind):
             self._update(key, None, None)
-        cache.listeners.insert(0, self._update)  # other listeners may look things up
+        cache.add_indexer(self._update)
 
     def keys(self, value: Hashable) -> list[Key]:
         return list(self._keys.get(value, ()))

@@ -16,6 +16,9 @@ _WRITTEN = {
     "annotations": {
         *(
             well_known.APPLIED,
+            well_known.STILL_DECLARED,
+            well_known.CLEANUP_BY,
+            well_known.CLEANUP_RESULT,
             well_known.APP,
             well_known.CONTENT,
             well_known.CONFIG_DIGEST,

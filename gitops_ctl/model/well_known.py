@@ -22,6 +22,9 @@ BINDINGS = "gitops-ctl.dev/bindings"  # on a Website: comma-separated namespace/
 TARGET_API = "gitops-ctl.dev/target-api"  # on a Profile's binding: UID of the Target CRD
 SUSPENDED = "gitops-ctl.dev/suspended"  # the reason
 APPROVED = "gitops-ctl.dev/approved-deletion"  # on a TeamNamespace: UID of the Namespace that may go
+STILL_DECLARED = "gitops-ctl.dev/still-declared"  # on a spec being deleted: its children that Git declares
+CLEANUP_BY = "gitops-ctl.dev/cleanup-by"  # on a spec: the sync whose hook must run before its sites go
+CLEANUP_RESULT = "gitops-ctl.dev/cleanup-result"  # on a Website: its UID once cleaned up, or else why not
 POLL_REQUESTED = "gitops-ctl.dev/poll-requested"  # on a GitSync: a standby passes a push to the leader
 
 # Written by kubectl

@@ -18,8 +18,11 @@ def containers(deployment: Object) -> list[Object]:
     return [*pod.get("initContainers", ()), *pod["containers"]]
 
 
-def reads(deployment: Object) -> list[Key]:
-    """The ConfigMaps and Secrets that the pods' variables and volumes refer to, sorted."""
+def reads(deployment: Object, *, optional: bool = True) -> list[Key]:
+    """The ConfigMaps and Secrets that the pods' variables and volumes refer to, sorted.
+
+    Without `optional`, only those that a pod needs in order to start.
+    """
     sources: list[Object] = []
     for container in containers(deployment):
         sources += container.get("envFrom", ())
@@ -35,7 +38,9 @@ def reads(deployment: Object) -> list[Key]:
         _REFERENCES[field].key(namespace, name)
         for source in sources
         for field, reference in source.items()
-        if field in _REFERENCES and isinstance(reference, dict)
+        if field in _REFERENCES
+        and isinstance(reference, dict)
+        and (optional or not reference.get("optional"))
         if isinstance(name := reference.get("secretName", reference.get("name")), str)
     }
     return sorted(keys)

@@ -15,10 +15,15 @@ GRACE_SECONDS = 2.0
 class Queue(Generic[Item]):
     """A stage starts when the earlier ones are done. A slow item steps aside, and holds up no other."""
 
-    def __init__(self, handle: Callable[[Item], Coroutine[Any, Any, None]], slots: int) -> None:
+    def __init__(
+        self,
+        handle: Callable[[Item], Coroutine[Any, Any, None]],
+        slots: int,
+        when_empty: Callable[[], None] = lambda: None,
+    ) -> None:
         self.current: ContextVar[Item | None] = ContextVar("current", default=None)
         self.done = 0
-        self.on_idle: Callable[[], None] = lambda: None
+        self._when_empty = when_empty
         self._handle = handle
         self._slots = slots
         self._stages: dict[int, OrderedDict[Item, None]] = defaultdict(OrderedDict)
@@ -74,7 +79,7 @@ class Queue(Generic[Item]):
                 self._stirred.clear()
                 self._start_what_may()
                 if not len(self):
-                    self.on_idle()
+                    self._when_empty()
                     if not self._timers:
                         self._idle.set()
                 await self._stirred.wait()

@@ -1,4 +1,4 @@
-"""Running reconcilers from the queue, remembering which are in trouble, and when to try those again."""
+"""Running reconcilers from the queue, remembering which tasks are in error, and when to try those again."""
 
 import asyncio
 import logging
@@ -12,13 +12,14 @@ from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.identity import Key
 from gitops_ctl.model.order import Stage
 from gitops_ctl.runtime.errors import Failure, ReconcileError, Retry, Waiting
+from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.queue import PATIENCE_SECONDS, Queue
 
 log = logging.getLogger(__name__)
 
 _BACKOFF = {Retry.SOON: (0.1, 10.0), Retry.LATER: (1.0, 60.0)}  # first and longest pause
 _WAITING_RECHECK_SECONDS = 30
-_QUIET_TRIES = 5  # a hiccup is a failure only after these
+_QUIET_TRIES = 5  # a transient error is reported as a failure only after these
 
 
 class Task(NamedTuple):
@@ -26,26 +27,55 @@ class Task(NamedTuple):
     key: Key
 
 
+class ReconcilerRegistered(NamedTuple):
+    name: str
+
+
+class TaskStarted(NamedTuple):
+    task: Task
+
+
+class TaskFinished(NamedTuple):
+    task: Task
+    seconds: float
+    error: ReconcileError | None
+
+
+class ErrorChanged(NamedTuple):
+    """A task has a new error, or with None has recovered. Transient errors are left out."""
+
+    task: Task
+    error: ReconcileError | None
+
+
+class QueueEmptied(NamedTuple):
+    """Nothing is queued or running."""
+
+
 class Workers:
-    def __init__(self, *, forever: bool) -> None:
-        self.queue: Queue[Task] = Queue(self._run, CONCURRENCY)
-        self.reconcilers: dict[str, Callable[[Key], Awaitable[None]]] = {}
+    def __init__(self, events: EventStream, *, forever: bool) -> None:
+        """Unless `forever`, only transient errors are tried again on a timer."""
+        self.queue: Queue[Task] = Queue(self._run, CONCURRENCY, lambda: events.publish(QueueEmptied()))
         self.errors: dict[Task, ReconcileError] = {}
-        self.on_trouble: Callable[[Task, ReconcileError | None], None] = lambda task, error: None
-        self.on_run: Callable[[Task, float, ReconcileError | None], None] = lambda task, seconds, error: None
+        self.transient: set[Task] = set()  # these failed for a cause that may pass, and will run again soon
         self.forever = forever
-        self.transient: set[Task] = set()
+        self._events = events
+        self._reconcilers: dict[str, Callable[[Key], Awaitable[None]]] = {}
         self._tries: dict[Task, int] = {}
         self._hanging: set[Task] = set()
         self._hanging_slots = asyncio.Semaphore(CONCURRENCY // 4)
 
+    def register(self, name: str, reconcile: Callable[[Key], Awaitable[None]]) -> None:
+        self._reconcilers[name] = reconcile
+        self._events.publish(ReconcilerRegistered(name))
+
     def wake(self, task: Task, stage: Stage) -> None:
-        """A task is not woken by its own writes."""
+        """Queues the task, unless it is the one that is running: a task's own writes do not wake it."""
         if task != self.queue.current.get():
             self.queue.add(task, stage)
 
     def retry(self, matching: Callable[[Task], bool]) -> None:
-        """What these were missing may now be there."""
+        """Tries the matching tasks in error again now, because what they lacked may have arrived."""
         for task in [*self.errors, *self.transient]:
             error = self.errors.get(task)
             is_settled = isinstance(error, Failure) and (error.retry is Retry.NEVER or error.after)
@@ -54,7 +84,7 @@ class Workers:
                 self.queue.add(task, Stage.RETRY)
 
     async def _run(self, task: Task) -> None:
-        """What hung last time is tried again on the side, a few at a time, and holds up nobody else."""
+        """Tasks that hung last time are tried again on the side, a few at a time, and hold up no other."""
         if task not in self._hanging or self.queue.stage_of(task) != Stage.RETRY:
             await self._attempt(task)
         elif self._hanging_slots.locked():
@@ -65,43 +95,51 @@ class Workers:
                 await self._attempt(task)
 
     async def _attempt(self, task: Task) -> None:
+        self._events.publish(TaskStarted(task))
         started = time.perf_counter()
-        error: ReconcileError | None = None
+        error = await self._reconcile(task)
+        seconds = time.perf_counter() - started
+        self._plan_retry(task, error, seconds)
+        if task not in self.transient:
+            self._remember(task, error)
+        self._events.publish(TaskFinished(task, seconds, error))
+
+    async def _reconcile(self, task: Task) -> ReconcileError | None:
         try:
-            await self.reconcilers[task.reconciler](task.key)
-        except ReconcileError as raised:
-            error = raised.with_traceback(None)
-        except ApiError as raised:
-            error = Failure.of(raised)
+            await self._reconcilers[task.reconciler](task.key)
+        except ReconcileError as error:
+            return error.with_traceback(None)
+        except ApiError as error:
+            return Failure.of(error)
         except Exception as fault:  # a fault of ours with one object must not stop the rest
             log.debug("internal error on %s", task.key, exc_info=True)
-            error = Failure(
-                "InternalError", f"internal error ({type(fault).__name__}); run with -v and report it"
-            )
-        seconds = time.perf_counter() - started
-        self.on_run(task, seconds, error)
+            message = f"internal error ({type(fault).__name__}); run with -v and report it"
+            return Failure("InternalError", message)
+        return None
+
+    def _plan_retry(self, task: Task, error: ReconcileError | None, seconds: float) -> None:
         self.transient.discard(task)
         hangs = isinstance(error, Failure) and seconds >= PATIENCE_SECONDS
         (self._hanging.add if hangs else self._hanging.discard)(task)
-        if isinstance(error, Failure):
-            tries = self._tries[task] = self._tries.get(task, 0) + 1
-            # Pruning and the report wait for hiccups, so a request that hangs does not count as one.
-            is_transient = error.retry is Retry.SOON and tries < _QUIET_TRIES and not hangs
-            if is_transient or (self.forever and error.retry is not Retry.NEVER):
-                first, longest = _BACKOFF[Retry.LATER if hangs else error.retry]
-                pause = min(first * 2 ** min(tries - 1, 16), longest) * random.uniform(0.5, 1)
-                self.queue.add_later(task, Stage.RETRY, error.after or pause)
-            if is_transient:
-                self.transient.add(task)
-                return
-        else:
+        if not isinstance(error, Failure):
             self._tries.pop(task, None)
             if isinstance(error, Waiting) and self.forever:
                 self.queue.add_later(task, Stage.RETRY, _WAITING_RECHECK_SECONDS)
+            return
+        tries = self._tries[task] = self._tries.get(task, 0) + 1
+        # Pruning and the report wait for transient errors, so a request that hangs does not count as one.
+        if error.retry is Retry.SOON and tries < _QUIET_TRIES and not hangs:
+            self.transient.add(task)
+        if task in self.transient or (self.forever and error.retry is not Retry.NEVER):
+            first, longest = _BACKOFF[Retry.LATER if hangs else error.retry]
+            pause = min(first * 2 ** min(tries - 1, 16), longest) * random.uniform(0.5, 1)
+            self.queue.add_later(task, Stage.RETRY, error.after or pause)
+
+    def _remember(self, task: Task, error: ReconcileError | None) -> None:
         before = self.errors.pop(task, None)
         if error:
             self.errors[task] = error
         else:
-            self.queue.current.set(None)  # its own recovery may be news to it, as it is to the report
+            self.queue.current.set(None)  # so that the report's own recovery can wake the report
         if str(before or "") != str(error or ""):
-            self.on_trouble(task, error)
+            self._events.publish(ErrorChanged(task, error))

@@ -43,7 +43,7 @@ async def collect_status(address: Address, settings: Settings) -> ClusterStatus:
 async def watch(address: Address, settings: Settings, show: Callable[[ClusterStatus], None]) -> None:
     async with _open(address, settings) as collector:
         changed, last = asyncio.Event(), None
-        collector.cache.listeners.append(lambda *_: changed.set())
+        collector.cache.subscribe(lambda *_: changed.set())
         collector.cache.follow()
         while True:
             changed.clear()

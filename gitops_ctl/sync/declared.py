@@ -1,44 +1,49 @@
 """What the present commit wants."""
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 
-from gitops_ctl.load.snapshot import Document, Scope, Snapshot
-from gitops_ctl.model.deletion import is_namespace
+from gitops_ctl.load.snapshot import Document, Snapshot
 from gitops_ctl.model.identity import GroupKind, Key
 
 
-def in_scope(key: Key, scope: Scope) -> bool:
-    return scope is None or (key.name if is_namespace(key) else key.namespace) in scope
-
-
 class Declared:
-    """One commit's wishes. A document that the commit breaks goes on being enforced as it last was."""
+    """What one commit declares. A document that the commit breaks goes on being enforced as it last was."""
 
     def __init__(self, snapshot: Snapshot, before: "Declared | None") -> None:
         self.snapshot = snapshot
-        self.is_outdated = False  # a newer commit was refused, and may want back what this one drops
+        self.is_outdated = False
         earlier: Mapping[Key, Document] = before.documents if before else {}
         kept = {
             key: earlier[key]
             for key in earlier.keys() - snapshot.documents.keys()
-            if key in snapshot.faulty or (self.is_unreadable(key) and key not in snapshot.produced)
+            if key in snapshot.faulty
+            or (self.is_unreadable(key, earlier[key].app.name) and key not in snapshot.produced)
         }
         self.documents: Mapping[Key, Document] = (
             {**kept, **snapshot.documents} if kept else snapshot.documents
         )
 
+    def outdate(self) -> None:
+        """A newer commit was refused, and may want back what this one drops: nothing more is pruned."""
+        self.is_outdated = True
+
     def wants(self, key: Key) -> bool:
         snapshot = self.snapshot
         return key in snapshot.documents or key in snapshot.produced or key in snapshot.faulty
 
-    def is_unreadable(self, key: Key) -> bool:
+    def is_unreadable(self, key: Key, app: str | None = None) -> bool:
         """Whether a file that could not be read may be the one that declares this object."""
-        return any(in_scope(key, scope) for scope in self.snapshot.unreadable)
+        return self.snapshot.may_hide(key, app)
+
+    @cached_property
+    def count_by_app(self) -> Counter[str]:
+        return Counter(document.app.name for document in self.documents.values())
 
     @cached_property
     def kinds(self) -> set[GroupKind]:
-        return {GroupKind(*kind) for kind in {key.group_kind for key in self.documents}}
+        return {key.group_kind for key in self.documents}
 
     @cached_property
     def namespaces(self) -> dict[str, Key]:

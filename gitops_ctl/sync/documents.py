@@ -10,8 +10,8 @@ from gitops_ctl.apply.plan import Claim, is_current, with_digest
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.controllers.all_kinds import declared_selector
 from gitops_ctl.controllers.controller import finalized
-from gitops_ctl.controllers.owners import parents, suspension
-from gitops_ctl.load.snapshot import Document, Scope
+from gitops_ctl.controllers.owners import parents, suspension, with_owners
+from gitops_ctl.load.snapshot import Document, Scope, Snapshot
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import CRD, JOB, NAMESPACE
 from gitops_ctl.model.identity import GroupKind, Key, Object
@@ -26,32 +26,47 @@ class Documents:
         self,
         writer: Writer,
         applier: Applier,
-        record: GitSyncStore,
+        store: GitSyncStore,
         adopt: bool,
         is_controlling: Callable[[], bool],
     ) -> None:
-        self._declared: Declared | None = None
+        self.declared: Declared | None = None
         self.owned: set[Key] = set()
         self._handed_over: set[Key] = set()
         self.unrecognised: dict[Key, Scope] = {}  # documents that the server has no place for
         self.foreign_groups: Set[str] = set()
-        self.manager = ownership.sync_manager(record.key.name)
+        self.manager = ownership.sync_manager(store.key.name)
         self._writer = writer
         self._cache = writer.cache
         self._applier = applier
-        self._record = record
+        self._store = store
         self._adopt = adopt
         self._is_controlling = is_controlling
-        self._cache.listeners.append(self._notice)
+        self._cache.add_indexer(self._notice)
 
-    @property
-    def declared(self) -> Declared | None:
-        return self._declared
+    def take(self, snapshot: Snapshot) -> list[Key]:
+        """Starts to enforce a commit. Returns the objects that it changes, and those that it leaves out."""
+        old = self.declared.documents if self.declared else {}
+        declared = self.declared = Declared(snapshot, self.declared)
+        self._store.jobs.keep_only(lambda job: declared.wants(job) or declared.is_unreadable(job))
+        changed = [key for key, document in declared.documents.items() if old.get(key) is not document]
+        return [*changed, *(old.keys() | self.owned).difference(declared.documents)]
 
-    @declared.setter
-    def declared(self, declared: Declared) -> None:
-        self._declared = declared
-        self._record.jobs.keep_only(lambda job: declared.wants(job) or declared.is_unreadable(job))
+    def leave_alone(self, foreign_groups: Set[str]) -> None:
+        """Documents of these API groups fail: something other than gitops-ctl provides them."""
+        self.foreign_groups = foreign_groups
+
+    def app_of(self, key: Key) -> str:
+        """The app that declares the object or a spec above it, or that last did. Empty if unknown."""
+        declared, obj = self.declared, self._cache.get(key)
+        if declared is None:
+            return ""
+        if name := declared.snapshot.app_of.get(key):
+            return name
+        for each in with_owners(self._cache, obj) if obj else ():
+            if Key.of(each) in self.owned and (name := well_known.annotation(each, well_known.APP)):
+                return name
+        return next(iter(declared.snapshot.apps)) if len(declared.snapshot.apps) == 1 else ""
 
     def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:
         obj = self._cache.get(key)
@@ -64,14 +79,14 @@ class Documents:
         else:
             self._handed_over.discard(key)
         if key.group_kind == JOB:
-            self._record.jobs.notice(old, obj)
+            self._store.jobs.notice(old, obj)
 
     def is_handed_over(self, obj: Object) -> bool:
-        """Given to a spec that has yet to take it, and so found only by this sync's label."""
-        return labels(obj).get(well_known.SYNC) == self._record.key.name and ownership.is_child(obj)
+        """Whether we gave the object to a spec that has yet to take it. Only our label then finds it."""
+        return labels(obj).get(well_known.SYNC) == self._store.key.name and ownership.is_child(obj)
 
     async def take_back(self, declared: Declared) -> None:
-        """What was handed to a spec that has left without ever taking it is ours to prune again."""
+        """Takes back what we handed to a spec that left without taking it, so that it can be pruned."""
         for key in list(self._handed_over):
             obj = self._cache.get(key)
             if obj and not declared.wants(key) and not any(map(self._cache.get, parents(obj))):
@@ -102,8 +117,8 @@ class Documents:
             return
         try:
             await self._check_kind(document)
-            if key.group_kind not in self._record.kinds:
-                await self._record.note_kinds(declared.kinds)
+            if key.group_kind not in self._store.kinds:
+                await self._store.note_kinds(declared.kinds)
             await self._cache.track(declared_selector(key.group_kind))
             await self._apply(document, declared)
         except Failure as failure:
@@ -140,9 +155,9 @@ class Documents:
     async def _apply(self, document: Document, declared: Declared) -> None:
         key, body = document.key, self._marked(document)
         live = self._cache.get(key)
-        if key.group_kind == JOB and self._record.jobs.has_expired(body, live):
+        if key.group_kind == JOB and self._store.jobs.has_expired(body, live):
             return
-        if reason := self._record.suspension or (live and suspension(self._cache, live)):
+        if reason := self._store.suspension or (live and suspension(self._cache, live)):
             if not is_current(body, live):
                 raise Waiting("Suspended", f"its change is not applied while it is suspended: {reason}")
             return
@@ -154,9 +169,8 @@ class Documents:
         ):
             raise Waiting("NamespaceMissing", f"its namespace {key.namespace} has yet to be created")
         if self._adopt and key.group_kind in KINDS and not self._is_controlling():
-            body = well_known.annotated(
-                body, {well_known.ADOPT: "true"}
-            )  # for the process that makes its children
+            # Another process makes its children, and does not know of --adopt.
+            body = well_known.annotated(body, {well_known.ADOPT: "true"})
         claim = Claim(
             self.manager,
             adopt=self._adopt or well_known.annotation(body, well_known.ADOPT) == "true",
@@ -166,7 +180,7 @@ class Documents:
         )
         await self._applier.apply([body], claim)
         if key.group_kind == JOB:
-            self._record.jobs.note_applied(body, self._cache.get(key))
+            self._store.jobs.note_applied(body, self._cache.get(key))
         if key.group_kind == CRD:
             kind = GroupKind.defined_by(body)
             for version in body["spec"]["versions"]:
@@ -174,21 +188,22 @@ class Documents:
                     await until_served(self._writer, [kind], f"{kind.group}/{version['name']}")
 
     def _marked(self, document: Document) -> Object:
-        with_sync = {**labels(document.body), well_known.SYNC: self._record.key.name}
+        with_sync = {**labels(document.body), well_known.SYNC: self._store.key.name}
         body = finalized(with_metadata(document.body, labels=with_sync))
         if document.content:
             body = well_known.annotated(body, {well_known.CONTENT: document.content})
-        return with_digest(body, document.ciphertext)  # a digest of the plain text would let it be guessed
+        body = with_digest(body, document.ciphertext)  # a digest of the plain text would let it be guessed
+        return well_known.annotated(body, {well_known.APP: document.app.name})
 
     def _may_inherit(self, child: Object) -> bool:
-        """A spec's child that is now declared by itself keeps its UID."""
+        """Whether a document may take over a spec's child, which then keeps its UID."""
         makers = [key for key in parents(child) if self._cache.get(key)]
         if makers and not self.is_leaving(child):
             raise Failure("Conflict", f"{Key.of(child)} is made by {makers[0]}")
         return bool(makers) or self.is_handed_over(child)
 
     async def _hand_over(self, key: Key, declared: Declared) -> None:
-        """A declared object that is now a spec's child keeps its UID too."""
+        """Gives an object that we declared to the spec that now makes it, so that it keeps its UID."""
         live = self._cache.get(key)
         is_child_now = key in declared.snapshot.produced and key not in declared.snapshot.faulty
         if live and is_child_now and key in self.owned and not suspension(self._cache, live):

@@ -12,14 +12,22 @@ from gitops_ctl.load.loader import Loader
 from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.diagnostics import InvalidRepo
+from gitops_ctl.model.identity import Object
+from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.leader_election import first_of
 from gitops_ctl.status.cluster_check import check_cluster
 from gitops_ctl.sync.commit import Commit, Reader, settings_for_sync
-from gitops_ctl.sync.engine import Engine, Options, Writers
+from gitops_ctl.sync.components import Writers, assemble
+from gitops_ctl.sync.options import Options
 from gitops_ctl.sync.summary import Tally
 
 _OUR_FINALIZERS = frozenset(kind.finalizer for kind in KINDS.values() if kind.finalizer)
 _REVISION = "working tree"
+
+
+class _AssumedHook:
+    async def run(self, obj: Object) -> None:
+        """A plan runs no clean-up hook, and shows what happens once it has succeeded."""
 
 
 async def dry_run(
@@ -32,16 +40,17 @@ async def dry_run(
         discovery, _ = await check_cluster(client, settings)
         async with open_cache(client, discovery) as cache:
             writer = DryRunWriter(client, discovery, cache, _OUR_FINALIZERS)
-            engine = Engine(settings, Writers(writer, writer), Options(adopt=adopt))
-            engine.listeners.append(tally.note)
-            await engine.start()
-            engine.take(Commit(_REVISION, snapshot := await loading))
-            engine.control(True)
-            await first_of(engine.work.queue.run(), engine.work.queue.idle())
-            failed, held = engine.reporter.problems()
+            options = Options(adopt=adopt, hook=_AssumedHook())
+            parts = assemble(settings, Writers(writer, writer), options, EventStream(), only_own_specs=True)
+            parts.events.subscribe(Change, tally.note)
+            await parts.sync.start()
+            parts.sync.take(Commit(_REVISION, snapshot := await loading))
+            parts.controllers.switch(True)
+            await first_of(parts.workers.queue.run(), parts.workers.queue.idle())
+            status = parts.sync.status()
     return snapshot, [
         replace(change, checked=False) if change.key in writer.unchecked else change
-        for change in tally.closed_with([*failed, *held])
+        for change in tally.closed_with([*status.failed, *status.held, *status.waiting])
         if change.action is not Action.UNCHANGED
     ]
 

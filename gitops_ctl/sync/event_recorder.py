@@ -7,12 +7,14 @@ from contextlib import suppress
 
 from gitops_ctl.apply.health import condition
 from gitops_ctl.controllers.owners import parents
+from gitops_ctl.kube.cache import Cache
 from gitops_ctl.kube.client import Client
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.timestamps import timestamp
-from gitops_ctl.sync.engine import Engine
+from gitops_ctl.runtime.events import EventStream
+from gitops_ctl.sync.status import State, SyncStatus
 
 log = logging.getLogger(__name__)
 
@@ -37,23 +39,26 @@ class TokenBucket:
         return True
 
 
-class Events:
-    def __init__(self, client: Client, engine: Engine) -> None:
+class EventRecorder:
+    def __init__(self, client: Client, cache: Cache, events: EventStream, sync: Key) -> None:
         self._client = client
-        self._engine = engine
-        # One ration a reason, so that routine changes never crowd out a failure.
-        self._rations: dict[str, TokenBucket] = {}
+        self._cache = cache
+        self._sync = sync
+        # One bucket for each reason, so that routine changes never crowd out a failure.
+        self._buckets: dict[str, TokenBucket] = {}
         self._sent: dict[tuple[Key, str, str], float] = {}
         self._sending: set[asyncio.Task[None]] = set()
-        engine.listeners.append(self.note)
-        engine.cache.listeners.append(self._notice_report)
+        self._has_new_message = False
+        events.subscribe(Change, self._note_change)
+        events.subscribe(SyncStatus, self._note_status)
+        cache.subscribe(self._notice_message)
 
-    def note(self, change: Change) -> None:
+    def _note_change(self, change: Change) -> None:
         if change.action is Action.UNCHANGED or self._is_on_record(change):
             return
-        cache = self._engine.cache
-        # What could not be created has no object to tell of it.
-        obj = change.after or change.before or cache.get(self._engine.record.key)
+        cache = self._cache
+        # An object that could not be created cannot carry an Event, so the GitSync does.
+        obj = change.after or change.before or cache.get(self._sync)
         if obj is None:
             return
         if change.action is not Action.FAILED:  # people describe the spec that they wrote, not its children
@@ -66,23 +71,26 @@ class Events:
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*self._sending), 2)
 
-    def _notice_report(self, key: Key, old: Object | None, new: Object | None) -> None:
-        """Git's failures and a commit's errors concern no one object."""
-        if key != self._engine.record.key or old is None or new is None:
-            return
-        ready, commit = condition(new, "Ready"), self._engine.reporter.commit
-        if ready.get("message") == condition(old, "Ready").get("message"):
-            return
-        if ready.get("reason") == "SourceUnavailable":
-            self._tell(new, ready["reason"], ready["message"], is_warning=True)
-        elif ready.get("reason") == "Failed" and commit and commit.errors:
-            self._tell(new, "InvalidCommit", ready["message"], is_warning=True)
+    def _notice_message(self, key: Key, old: Object | None, new: Object | None) -> None:
+        if key == self._sync and old and new:
+            before, now = (condition(each, "Ready").get("message") for each in (old, new))
+            self._has_new_message |= before != now
+
+    def _note_status(self, status: SyncStatus) -> None:
+        """Git's failures and a commit's errors concern no one object, so their Events go on the GitSync."""
+        is_news, self._has_new_message = self._has_new_message, False
+        if is_news and (git_sync := self._cache.get(self._sync)):
+            state, message = status.verdict
+            if state is State.SOURCE_UNAVAILABLE:
+                self._tell(git_sync, state.value, message, is_warning=True)
+            elif state is State.FAILED and status.diagnostics:
+                self._tell(git_sync, "InvalidCommit", message, is_warning=True)
 
     def _tell(self, obj: Object, reason: str, message: str, *, is_warning: bool) -> None:
         now, event = time.monotonic(), (Key.of(obj), reason, message)
         if event in self._sent and now - self._sent[event] < _REPEAT_SECONDS:
             return
-        if not self._rations.setdefault(reason, TokenBucket(100 if is_warning else 15, 15)).take():
+        if not self._buckets.setdefault(reason, TokenBucket(100 if is_warning else 15, 15)).take():
             return
         self._sent = {sent: at for sent, at in self._sent.items() if now - at < _REPEAT_SECONDS}
         self._sent[event] = now
@@ -91,8 +99,8 @@ class Events:
         task.add_done_callback(self._sending.discard)
 
     def _is_on_record(self, change: Change) -> bool:
-        """Whether an earlier run has told of it already."""
-        status = self._engine.record.status
+        """Whether the GitSync lists the hold or failure already, so that an earlier run sent its Event."""
+        status = (self._cache.get(self._sync) or {}).get("status", {})
         if change.action is Action.HELD:
             return any(each.get("object") == str(change.key) for each in status.get("held", ()))
         return change.action is Action.FAILED and f"{change.key}: {change.detail}" in status.get("errors", ())

@@ -14,7 +14,10 @@ _FAILED = ":failed"
 
 class Jobs:
     def __init__(self) -> None:
-        self.started: dict[str, str] = {}  # each Job's stamp, and whether it failed
+        self.started: dict[str, str] = {}  # the digest that each Job ran with, and whether it failed
+
+    def recall(self, started: dict[str, str]) -> None:
+        self.started = dict(started)
 
     def note_applied(self, job: Object, live: Object | None) -> None:
         name = str(Key.of(job))
@@ -39,7 +42,7 @@ class Jobs:
         return is_gone and self._has_run(job)
 
     def keep_only(self, is_wanted: Callable[[Key], bool]) -> None:
-        """One that leaves Git and comes back runs again."""
+        """Forgets the others, so that a Job which leaves Git and comes back runs again."""
         self.started = {
             name: run for name, run in self.started.items() if is_wanted(JOB.key(*name.split("/")[1:]))
         }

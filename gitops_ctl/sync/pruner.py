@@ -89,7 +89,7 @@ class Pruner:
 
     async def _drop_unused_kinds(self, declared: Declared) -> None:
         unused = self._record.kinds - declared.kinds
-        if unused and not self._writer.rehearsing:
+        if unused:
             unused -= {key.group_kind for key in self._documents.owned}
             for kind in unused:
                 await self._writer.discovery.refresh(max_age=1)

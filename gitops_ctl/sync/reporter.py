@@ -1,20 +1,26 @@
-"""How the present commit has fared, for the GitSync, the summary and the metrics."""
+"""Working out a sync's status from its tasks' errors, its holds and its commit, app by app."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply.health import condition, is_observed
+from gitops_ctl.controllers.manager import ControllerManager
 from gitops_ctl.kube.cache import Cache
+from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key
 from gitops_ctl.runtime.errors import Failure, ReconcileError, Waiting
-from gitops_ctl.runtime.workers import Workers
+from gitops_ctl.runtime.workers import Task, Workers
 from gitops_ctl.sync.commit import Commit
 from gitops_ctl.sync.documents import Documents
-from gitops_ctl.sync.progress import DOCUMENT, SyncProgress
+from gitops_ctl.sync.progress import DOCUMENT, REPORT, SyncProgress
 from gitops_ctl.sync.pruner import Pruner
-from gitops_ctl.sync.store import GitSyncStore, Report
+from gitops_ctl.sync.status import UNOBSERVED, AppStatus, SyncStatus
+from gitops_ctl.sync.store import GitSyncStore
 
+# Reasons of a spec's `Ready: False` that mean "not yet", and not "it failed".
 _NO_FAILURES = ("Progressing", "Stalled", "Incomplete", "InUse", "Terminating", "NamespaceTerminating")
 
 
@@ -22,86 +28,105 @@ class Reporter:
     def __init__(
         self,
         cache: Cache,
-        work: Workers,
-        agenda: SyncProgress,
+        workers: Workers,
+        progress: SyncProgress,
         documents: Documents,
         pruner: Pruner,
-        record: GitSyncStore,
+        store: GitSyncStore,
+        manager: ControllerManager,
     ) -> None:
-        self.commit: Commit | None = None
-        self.on_report: Callable[[], None] = lambda: None
-        self.children_are_elsewhere = False
         self._cache = cache
-        self._work = work
-        self._agenda = agenda
+        self._workers = workers
+        self._progress = progress
         self._documents = documents
         self._pruner = pruner
-        self._record = record
-        self._source_error = ""
+        self._store = store
+        self._manager = manager
 
-    def note_source_error(self, message: str) -> None:
-        self._source_error = message
-        self._agenda.report()
+    def status(self, commit: Commit | None, source_error: str, *, reporting: bool = False) -> SyncStatus:
+        """With `reporting`, the last report's own failure is left out: it is no fault of the commit."""
+        elsewhere, declared = self._errors_elsewhere(), self._documents.declared
+        own = self._own_errors(Task(REPORT, self._store.key) if reporting else None)
+        errors = {**elsewhere, **own, **self._pruner.failures}
+        status = SyncStatus(
+            name=self._store.key.name,
+            phase=self._progress.phase,
+            commit=commit,
+            source_error=source_error,
+            suspension=self._store.suspension,
+            declared=len(declared.documents) if declared else 0,
+            diagnostics=tuple(commit.errors if commit else ()),
+            failed=tuple(
+                Change(key, Action.FAILED, detail=str(errors[key]))
+                for key in sorted(errors)
+                if isinstance(errors[key], Failure)
+            ),
+            held=tuple(self._pruner.held.values()),
+            waiting=tuple(self._waiting()),
+            apps=(),
+            errors=errors,
+            temporary_holds=frozenset(self._pruner.temporary),
+            unconfirmed=frozenset(elsewhere),
+        )
+        if commit is None or commit.snapshot is None:
+            return status
+        return replace(status, apps=tuple(self._apps(status, commit.snapshot)))
 
-    def is_in_sync(self) -> bool:
-        is_current = self.commit is not None and self.commit.revision == self._record.status.get("revision")
-        return is_current and self._record.is_ready() and not self._source_error
+    def _own_errors(self, but: Task | None) -> dict[Key, ReconcileError]:
+        """Of this sync's objects and their children. A hand-made spec's show in its own status."""
+        own: dict[Key, ReconcileError] = {}
+        for task, error in self._workers.errors.items():
+            if task != but and not isinstance(own.get(task.key), Failure) and self._progress.is_own(task):
+                own[task.key] = error
+        if self._pruner.failures:  # they say more than the pruning task's own error
+            own.pop(self._store.key, None)
+        return own
 
-    def own_troubles(self) -> dict[Key, ReconcileError]:
-        """Of this sync's objects and their children. Those of hand-made specs show in their own status."""
-        errors = self._work.errors.items()
-        own = {task.key: trouble for task, trouble in errors if self._agenda.is_own(task)}
-        if self._pruner.failures:  # which say more than the pruning task's own
-            own.pop(self._record.key, None)
-        return {**self.troubles_elsewhere(), **own, **self._pruner.failures}
-
-    def troubles_elsewhere(self) -> dict[Key, ReconcileError]:
-        """What another sync's controllers say of our specs."""
+    def _errors_elsewhere(self) -> dict[Key, ReconcileError]:
+        """What the controllers say of our specs, when they run in another sync's process."""
         found: dict[Key, ReconcileError] = {}
-        for key in self._documents.owned if self.children_are_elsewhere else ():
+        for key in () if self._manager.is_running else self._documents.owned:
             if key.group_kind in KINDS and self._documents.is_declared(key) and (obj := self._cache.get(key)):
                 ready = condition(obj, "Ready")
                 if not is_observed(obj):
-                    found[key] = Waiting("Unobserved", "the controllers of another sync have yet to see it")
+                    found[key] = Waiting(UNOBSERVED, "the controllers of another sync have yet to see it")
                 elif ready.get("status") == "False" and ready["reason"] not in _NO_FAILURES:
                     found[key] = Failure(ready["reason"], ready["message"])
         return found
 
-    def problems(self) -> tuple[list[Change], list[Change]]:
-        """What has failed, and what is held: deletions, and documents that wait to be applied."""
-        failed = [
-            Change(key, Action.FAILED, detail=str(trouble))
-            for key, trouble in sorted(self.own_troubles().items())
-            if isinstance(trouble, Failure)
-        ]
-        waiting = [
-            Change(task.key, Action.HELD, detail=str(trouble))
-            for task, trouble in sorted(self._work.errors.items())
-            if isinstance(trouble, Waiting) and task.reconciler == DOCUMENT
-        ]
-        return failed, [*self._pruner.held.values(), *waiting]
+    def _waiting(self) -> Iterator[Change]:
+        for task, error in sorted(self._workers.errors.items()):
+            if isinstance(error, Waiting) and task.reconciler == DOCUMENT:
+                yield Change(task.key, Action.HELD, detail=str(error))
 
-    async def report(self, _: Key) -> None:
-        agenda, commit, declared = self._agenda, self.commit, self._documents.declared
-        agenda.is_reported = False
-        if not (commit or self._source_error) or agenda.is_applying() or not agenda.is_pruned:
-            return
-        failed, held = self.problems()
-        if agenda.reporting in self._work.errors:  # that the last report failed is no fault of the commit
-            failed = [each for each in failed if each.key != self._record.key]
-        await self._record.report(
-            Report(
-                revision=commit.revision if commit else "",
-                declared=len(declared.documents) if declared else 0,
-                errors=[
-                    *map(str, commit.errors if commit else ()),
-                    *(f"{each.key}: {each.detail}" for each in failed),
-                ],
-                held=held,
-                is_complete=not self._record.suspension
-                and all(each.key in self._pruner.held for each in held),
-                source_error=self._source_error,
+    def _apps(self, status: SyncStatus, snapshot: Snapshot) -> Iterator[AppStatus]:
+        """An app that has left Git is listed for as long as any of its objects is held or fails to go."""
+        failed, held, waiting = map(self._by_app, (status.failed, status.held, status.waiting))
+        diagnostics = defaultdict(list)
+        for each in status.diagnostics:
+            diagnostics[each.app].append(each)
+        declared, recorded = self._documents.declared, self._store.apps
+        for name in filter(None, dict.fromkeys((*snapshot.apps, *failed, *held))):
+            loaded, before = snapshot.apps.get(name), recorded.get(name, {})
+            version = loaded.version if loaded else ""
+            app = AppStatus(
+                name=name,
+                settings=loaded.settings if loaded else None,
+                version=version,
+                revision=before["revision"] if before.get("version") == version else status.revision,
+                applied_revision=before.get("appliedRevision", ""),
+                declared=declared.count_by_app[name] if declared else 0,
+                diagnostics=tuple(diagnostics.get(name, ())),
+                failed=tuple(failed.get(name, ())),
+                held=tuple(held.get(name, ())),
+                waiting=tuple(waiting.get(name, ())),
+                suspension=status.suspension,
             )
-        )
-        agenda.is_reported = True
-        self.on_report()
+            is_newly_applied = app.is_applied and app.applied_revision != app.revision
+            yield replace(app, applied_revision=app.revision) if is_newly_applied else app
+
+    def _by_app(self, changes: Iterable[Change]) -> dict[str, list[Change]]:
+        by_app = defaultdict(list)
+        for change in changes:
+            by_app[self._documents.app_of(change.key)].append(change)
+        return by_app

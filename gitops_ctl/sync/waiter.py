@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable
 
 from gitops_ctl.apply.health import Health, health
+from gitops_ctl.controllers.website import CLEANUP_FAILED
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key
 from gitops_ctl.runtime.errors import Failure, Waiting
-from gitops_ctl.sync.engine import Engine
+from gitops_ctl.sync.components import Components
+from gitops_ctl.sync.status import SyncStatus
 from gitops_ctl.sync.summary import Tally
 
 Progress = Callable[[str], None]
@@ -18,57 +20,48 @@ _LOOK_SECONDS = 0.05
 
 
 class Waiter:
-    def __init__(self, engine: Engine, tally: Tally, wait_seconds: float | None) -> None:
-        self._engine = engine
+    def __init__(self, parts: Components, tally: Tally, wait_seconds: float | None) -> None:
+        self._sync = parts.sync
+        self._cache = parts.cache
+        self._queue = parts.workers.queue
         self._tally = tally
         self._wait_seconds = wait_seconds
         self._unready: dict[Key, Health] = {}
 
     async def until_quiet(self) -> None:
-        await self._engine.work.queue.idle()
+        await self._queue.idle()
         deadline = time.monotonic() + (self._wait_seconds or 0)
         before: set[Key] = set()
         while True:
-            waiting = self._waiting()
+            status = self._sync.status()
+            waiting = _waiting(status)
             if self._wait_seconds is None and waiting != before:
                 before, deadline = waiting, time.monotonic() + _GRACE_SECONDS
-            if not (self._awaits_health() or waiting) or time.monotonic() > deadline:
+            if not (self._awaits_health(status) or waiting) or time.monotonic() > deadline:
                 return
-            self._engine.cache.follow()
+            self._cache.follow()
             await asyncio.sleep(_LOOK_SECONDS)
-            self._engine.cache.check()
-            await self._engine.work.queue.idle()
+            self._cache.check()
+            await self._queue.idle()
 
-    def _waiting(self) -> set[Key]:
-        errors = self._engine.reporter.own_troubles()
-        waiting = {
-            key for key, each in errors.items() if isinstance(each, Waiting) and each.reason != "Suspended"
-        }
-        if any(each.reason == "CleanupFailed" for each in errors.values()):
-            return set()  # it will not be tried again in this pass, and the rest may be waiting for it
-        # A failure that other controllers reported may be from before our write.
-        return waiting | self._engine.pruner.temporary | self._engine.reporter.troubles_elsewhere().keys()
-
-    def _awaits_health(self) -> bool:
+    def _awaits_health(self, status: SyncStatus) -> bool:
         if self._wait_seconds is None:
             return False
         # Everything is looked at only when all that was unready has become ready.
-        self._unready = self._check(list(self._unready))
+        self._unready = self._check(list(self._unready), status)
         if all(each.stalled for each in self._unready.values()):
-            declared = self._engine.documents.declared
             pruned = [key for key, change in self._tally.changes.items() if change.action is Action.PRUNED]
-            self._unready = self._check([*(declared.documents if declared else ()), *pruned])
+            self._unready = self._check([*self._sync.declared_keys(), *pruned], status)
         return not all(each.stalled for each in self._unready.values())
 
-    def _check(self, keys: list[Key]) -> dict[Key, Health]:
-        errors = self._engine.reporter.own_troubles()
+    def _check(self, keys: list[Key], status: SyncStatus) -> dict[Key, Health]:
         objects = {
-            key: self._engine.cache.get(key) for key in keys if not isinstance(errors.get(key), Failure)
+            key: self._cache.get(key) for key in keys if not isinstance(status.errors.get(key), Failure)
         }
         states = {key: health(obj) for key, obj in objects.items() if obj}
         return {key: state for key, state in states.items() if not state.ready}
 
-    def unfinished(self) -> list[Change]:
+    def unfinished(self, status: SyncStatus) -> list[Change]:
         unready = [
             Change(
                 key,
@@ -79,9 +72,9 @@ class Waiter:
             for key, state in self._unready.items()
         ]
         waiting = [
-            Change(key, Action.HELD, detail=str(trouble))
-            for key, trouble in self._engine.reporter.own_troubles().items()
-            if isinstance(trouble, Waiting)
+            Change(key, Action.HELD, detail=str(error))
+            for key, error in status.errors.items()
+            if isinstance(error, Waiting)
         ]
         return [*unready, *waiting]
 
@@ -92,4 +85,15 @@ class Waiter:
                 key, state = next(iter(self._unready.items()))
                 progress(f"waiting for {len(self._unready)} to be ready, such as {key}: {state.message}")
             else:
-                progress(f"{len(self._tally.changes)} objects done, {len(self._engine.work.queue)} queued")
+                progress(f"{len(self._tally.changes)} objects done, {len(self._queue)} queued")
+
+
+def _waiting(status: SyncStatus) -> set[Key]:
+    """The objects that may yet be settled in this pass, by something that the cluster does."""
+    errors = status.errors
+    if any(isinstance(each, Failure) and each.reason == CLEANUP_FAILED for each in errors.values()):
+        return set()  # the hook is not tried again in this pass, and the rest may be waiting for it
+    waiting = {
+        key for key, each in errors.items() if isinstance(each, Waiting) and each.reason != "Suspended"
+    }
+    return waiting | status.temporary_holds | status.unconfirmed

@@ -63,7 +63,7 @@ def test_a_child_that_is_declared_while_its_site_is_being_deleted_keeps_its_uid(
     sync(repo, [], flags=["--cleanup-hook", "false"], code=1)
 
     plain = deployment(name, "shop", before["spec"]["selector"]["matchLabels"])
-    sync(repo, {**plain, "spec": {**plain["spec"], "replicas": -1}}, code=1)
+    sync(repo, {**plain, "spec": {**plain["spec"], "replicas": -1}}, flags=["--cleanup-hook", "true"], code=1)
     assert uid(cluster, "Deployment", name, "shop") == before["metadata"]["uid"]
     sync(repo, plain)
     assert cluster.get("Website", name, "shop") is None

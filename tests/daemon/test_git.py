@@ -8,8 +8,9 @@ from itertools import count
 
 import pytest
 
-from gitops_ctl.daemon.poller import GitPoller
+from gitops_ctl.daemon.poller import GitPoller, Polled
 from gitops_ctl.git.remote import Unreachable
+from gitops_ctl.runtime.events import EventStream
 from tests.support import specs
 from tests.support.daemons import Daemon, events, plain_repo
 from tests.support.git_server import GitServer
@@ -207,10 +208,10 @@ async def test_a_failure_that_differs_only_in_its_timing_is_told_once():
         def latest(self):
             raise Unreachable(f"failed to connect after {next(timings)} ms")
 
-    poller = GitPoller(Down(), None, 0.001)
-    poller.on_news = lambda: news.append(poller.error)
-    polls = asyncio.Queue()
-    poller.on_poll = lambda: polls.put_nowait(None)
+    stream, polls = EventStream(), asyncio.Queue()
+    poller = GitPoller(Down(), None, 0.001, stream)
+    stream.subscribe(Polled, lambda polled: polled.is_news and news.append(poller.error))
+    stream.subscribe(Polled, polls.put_nowait)
     following = asyncio.create_task(poller.run())
     for _ in range(5):
         await asyncio.wait_for(polls.get(), 20)

@@ -88,7 +88,7 @@ async def test_a_version_that_is_gone_is_not_tried_again_and_no_deletion_is_miss
     cache, cluster, proxy, namespace, put, form
 ):
     told = []
-    cache.listeners.append(lambda key, old, new: told.append((key.name, new is not None)))
+    cache.subscribe(lambda key, old, new: told.append((key.name, new is not None)))
     proxy.silence_watches()
     cluster.delete("ConfigMap", namespace, "a")
     put("c")
@@ -117,7 +117,7 @@ async def test_refusals_leave_the_cache_as_it_was_until_they_end(cache, proxy, p
 
 async def test_a_late_event_does_not_undo_our_own_write(cache, proxy, put):
     seen = []
-    cache.listeners.append(lambda key, old, new: seen.append(key.name + new["data"]["value"]))
+    cache.subscribe(lambda key, old, new: seen.append(key.name + new["data"]["value"]))
     proxy.pause_watches()
     put("a", "2")
     written = put("a", "3")

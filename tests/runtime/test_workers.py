@@ -9,7 +9,8 @@ from gitops_ctl.model.identity import Key
 from gitops_ctl.model.order import Stage
 from gitops_ctl.runtime import workers as module
 from gitops_ctl.runtime.errors import Failure, Retry, Waiting
-from gitops_ctl.runtime.workers import Task, Workers
+from gitops_ctl.runtime.events import EventStream
+from gitops_ctl.runtime.workers import ErrorChanged, Task, Workers
 from tests.support.waiting import until
 
 TASK = Task("test", Key("", "ConfigMap", "shop", "settings"))
@@ -19,11 +20,12 @@ class Bench:
     """Notes each pause instead of waiting it out."""
 
     def __init__(self, *, forever=True):
-        self.work = Workers(forever=forever)
+        self.events = EventStream()
+        self.work = Workers(self.events, forever=forever)
         self.pauses, self.told, self.outcomes = [], [], []
-        self.work.reconcilers[TASK.reconciler] = self._reconcile
+        self.work.register(TASK.reconciler, self._reconcile)
         self.work.queue.add_later = lambda task, stage, seconds: self.pauses.append(seconds)
-        self.work.on_trouble = lambda task, trouble: self.told.append(trouble and str(trouble))
+        self.events.subscribe(ErrorChanged, lambda news: self.told.append(news.error and str(news.error)))
 
     async def _reconcile(self, key):
         self.work.wake(TASK, Stage.RULES)  # as its own writes do
@@ -51,7 +53,7 @@ async def test_pauses_double_up_to_a_limit_with_jitter_and_start_over_after_a_su
     assert bench.work.queue.done == 2002
 
 
-async def test_a_hiccup_is_told_only_once_it_lasts():
+async def test_a_transient_error_is_told_only_once_it_lasts():
     down = ApiError(503, "down")
     assert (await Bench().run(*[down] * 4, None)).told == []
     assert (await Bench().run(*[down] * 8, None)).told == ["down", None]
@@ -84,7 +86,7 @@ async def test_only_what_time_or_news_can_mend_is_tried_again(forever, outcome, 
     assert len(bench.work.queue) == is_retried_on_news
 
 
-async def test_a_single_pass_gives_up_on_a_lasting_hiccup():
+async def test_a_single_pass_gives_up_on_a_lasting_transient_error():
     bench = await Bench(forever=False).run(*[ApiError(503, "down")] * 5)
     assert (len(bench.pauses), bench.told) == (4, ["down"])
 
@@ -96,13 +98,13 @@ async def test_a_fault_of_ours_is_a_failure_that_quotes_no_data():
 
 async def test_a_task_may_be_woken_by_its_own_recovery_and_not_by_its_own_failure():
     bench = Bench()
-    bench.work.on_trouble = lambda task, trouble: bench.work.wake(task, Stage.REPORT)
+    bench.events.subscribe(ErrorChanged, lambda news: bench.work.wake(news.task, Stage.REPORT))
     assert (await bench.run(Failure("Refused", "no"))).work.queue.done == 1
     assert (await bench.run(None)).work.queue.done == 3
 
 
 async def test_retries_of_what_hangs_hold_up_no_later_stage_and_take_few_connections(monkeypatch):
-    work, hanging, pruned = Workers(forever=True), [], asyncio.Event()
+    work, hanging, pruned = Workers(EventStream(), forever=True), [], asyncio.Event()
     tasks = [TASK._replace(key=TASK.key._replace(name=str(number))) for number in range(40)]
 
     async def apply(key):
@@ -115,7 +117,8 @@ async def test_retries_of_what_hangs_hold_up_no_later_stage_and_take_few_connect
         pruned.seen = len(hanging)
         pruned.set()
 
-    work.reconcilers = {TASK.reconciler: apply, "prune": prune}
+    work.register(TASK.reconciler, apply)
+    work.register("prune", prune)
     monkeypatch.setattr(module, "PATIENCE_SECONDS", 0)  # so that the first failures count as slow ones
     running = asyncio.create_task(work.queue.run())
     for task in tasks:

@@ -33,7 +33,7 @@ class Profiles(Controller):
         # The bindings of each Profile that has nothing to change. A new status then costs no pass over them.
         self._settled: dict[Key, set[Key]] = {}
         self._by_state = Index(self.cache, BINDING, _state)
-        self.cache.listeners.append(self._notice)
+        self.cache.add_indexer(self._notice)
 
     def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:
         if key.group_kind in _INPUTS and changed_beyond_status(old, new):

@@ -117,7 +117,7 @@ class ReleaseBindings(Controller):
         """A rename and a typo in one commit must not take the site down."""
         for site in map(Key.of, self.dependents(obj, evidence.is_going)):
             for stray in self._resolver.strays(obj["metadata"]["namespace"]):
-                is_ours = sync_behind(self.cache, stray) == self.context.sync
+                is_ours = sync_behind(self.cache, stray) == sync_behind(self.cache, obj)
                 if is_ours and self._may_mean(stray, site) and not self._is_going(stray, evidence.is_going):
                     reason = f"{Key.of(stray)} may be meant to keep {site}, and does not work yet"
                     return Hold(reason, approvable=False)

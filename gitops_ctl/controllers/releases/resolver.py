@@ -84,7 +84,7 @@ class BindingResolver:
         self._resolver: dict[Key, DesiredWebsite] = {}
         self._resolutions: dict[Key, Resolution] = {}
         self._strays: dict[str, list[Object]] = {}
-        cache.listeners.append(self._notice)
+        cache.add_indexer(self._notice)
 
     def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:
         if new is None:

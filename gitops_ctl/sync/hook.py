@@ -7,9 +7,11 @@ import shutil
 import signal
 import tempfile
 from contextlib import suppress
+from typing import Protocol
 
 import msgspec
 
+from gitops_ctl.controllers.website import CLEANUP_FAILED
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Object
 from gitops_ctl.model.redaction import without_credentials
@@ -18,6 +20,11 @@ from gitops_ctl.runtime.errors import Failure
 _AT_ONCE = 8
 _READ_BYTES = 65536
 _SHOWN_CHARACTERS = 300
+
+
+class Hook(Protocol):
+    async def run(self, obj: Object) -> None:
+        """Raises Failure unless the Website is cleaned up."""
 
 
 class CleanupHook:
@@ -38,7 +45,7 @@ class CleanupHook:
             except OSError as error:
                 problem = f"could not be started: {error}"
         if problem:
-            raise Failure("CleanupFailed", f"the clean-up hook {problem}")
+            raise Failure(CLEANUP_FAILED, f"the clean-up hook {problem}")
 
     async def _run(self, obj: Object) -> str | None:
         # A file, not a pipe: a child that the hook leaves running cannot keep us waiting.

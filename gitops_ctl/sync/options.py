@@ -1,0 +1,14 @@
+"""How one run of `sync` is to behave, as its command line says."""
+
+from dataclasses import dataclass
+
+from gitops_ctl.sync.hook import Hook
+
+
+@dataclass(frozen=True)
+class Options:
+    source: str = ""  # where the commits come from, safe to show
+    adopt: bool = False
+    hook: Hook | None = None
+    lease_seconds: float = 15
+    forever: bool = False

@@ -1,0 +1,195 @@
+"""Keeping a cluster equal to one commit after another: applying documents, pruning, and reporting."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+
+from gitops_ctl.api.kind import Kind
+from gitops_ctl.apply import crds
+from gitops_ctl.apply.applier import Applier
+from gitops_ctl.apply.writer import Writer
+from gitops_ctl.controllers.all_kinds import BUILT_IN_SELECTORS, OUR_CRDS, declared_selector
+from gitops_ctl.controllers.manager import ControllerManager, ControllersSwitched
+from gitops_ctl.kube.informer import Selector
+from gitops_ctl.model.changes import Action, Change
+from gitops_ctl.model.diagnostics import Fatal
+from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.model.metadata import is_terminating
+from gitops_ctl.model.order import Stage
+from gitops_ctl.runtime.errors import Failure, Waiting
+from gitops_ctl.runtime.events import EventStream
+from gitops_ctl.runtime.workers import ErrorChanged, Task, Workers
+from gitops_ctl.sync.commit import Commit
+from gitops_ctl.sync.documents import Documents
+from gitops_ctl.sync.progress import DEFINITIONS, DOCUMENT, PRUNE, REPORT, START, SyncProgress
+from gitops_ctl.sync.pruner import Pruner
+from gitops_ctl.sync.reporter import Reporter
+from gitops_ctl.sync.reverts import Reverts
+from gitops_ctl.sync.status import Phase, SyncStatus
+from gitops_ctl.sync.store import GitSyncStore
+from gitops_ctl.sync.triggers import Triggers
+
+log = logging.getLogger(__name__)
+
+_HOLD_RECHECK_SECONDS = 30  # what a hold rests on, such as a namespace's contents, is not watched
+
+
+class SyncReconciler:
+    """Publishes a `Change` for each object that it touches, and a `SyncStatus` after each report."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        workers: Workers,
+        events: EventStream,
+        store: GitSyncStore,
+        manager: ControllerManager,
+        objection_to_replacing: Callable[[Object], Awaitable[str | None]],
+        *,
+        adopt: bool,
+    ) -> None:
+        self.key = store.key
+        self._writer = writer
+        self._cache = cache = writer.cache
+        self._workers = workers
+        self._events = events
+        self._store = store
+        self._manager = manager
+        self._commit: Commit | None = None
+        self._source_error = ""
+        self._kinds: list[Kind] = []
+        self._has_made_room = False
+
+        applier = Applier(writer, events.publish, objection_to_replacing)
+        self._documents = documents = Documents(writer, applier, store, adopt, lambda: manager.is_running)
+        self._pruner = pruner = Pruner(writer, documents, store, manager.controllers, events.publish)
+        self._progress = progress = SyncProgress(workers, events, cache, documents, self.key)
+        self._triggers = Triggers(self.key, workers, progress, documents, pruner, manager)
+        self._reporter = Reporter(cache, workers, progress, documents, pruner, store, manager)
+        self._reverts = Reverts(writer, workers, documents, manager.controllers)
+
+        workers.register(DOCUMENT, documents.reconcile)
+        workers.register(DEFINITIONS, self._reinstall_crds)
+        workers.register(START, self._note_start)
+        workers.register(PRUNE, self._prune)
+        workers.register(REPORT, self._report)
+        events.subscribe(Change, self._note_change)
+        events.subscribe(ErrorChanged, self._note_error)
+        events.subscribe(ControllersSwitched, lambda _: progress.report())
+
+    async def start(self) -> None:
+        """Installs our CRDs and fills the cache."""
+        for selector in BUILT_IN_SELECTORS:
+            self._cache.start_tracking(selector)
+        await self._cache.track(OUR_CRDS)
+        foreign = await crds.foreign_groups(self._writer)
+        self._documents.leave_alone(foreign)
+        self._kinds = crds.installable(foreign)
+        for group in sorted(foreign):
+            log.warning("something else provides the API %s here, so its kinds are left alone", group)
+        try:
+            await crds.install(self._writer, self._kinds)
+        except Failure as failure:
+            raise Fatal(str(failure)) from failure
+        await self._cache.track(*BUILT_IN_SELECTORS, *(Selector(kind.group_kind) for kind in self._kinds))
+        self._store.recall()
+        # A controller must see what is about to be handed to it. Pruning reports a list that fails.
+        await asyncio.gather(*self._track(self._store.kinds), return_exceptions=True)
+        self._cache.subscribe(self._triggers.notice)
+        self._workers.wake(Task(DEFINITIONS, self.key), Stage.DEFINITIONS)
+        self._progress.move_on()
+
+    def take(self, commit: Commit) -> None:
+        """Starts on a commit, whatever was under way. Only what it changes is queued."""
+        if commit is self._commit:
+            return
+        self._commit = commit
+        self._workers.wake(Task(START, self.key), Stage.DEFINITIONS)
+        if commit.snapshot:
+            changed = self._documents.take(commit.snapshot)
+            self._track({key.group_kind for key in changed if self._documents.is_declared(key)})
+            self._progress.apply(changed)
+            self._reverts.wake_all()
+            self._workers.retry(self._progress.is_own)  # the commit may bring what they lack
+        elif self._documents.declared:
+            self._documents.declared.outdate()
+        self._progress.prune()
+        self._progress.report()
+
+    def note_source_error(self, message: str) -> None:
+        """Why Git gives no commit; empty once it does again."""
+        self._source_error = message
+        self._progress.report()
+
+    def status(self) -> SyncStatus:
+        return self._reporter.status(self._commit, self._source_error)
+
+    def is_declared(self, key: Key) -> bool:
+        return self._documents.is_declared(key)
+
+    def declared_keys(self) -> Iterable[Key]:
+        return self._documents.declared.documents if self._documents.declared else ()
+
+    def app_of(self, key: Key) -> str:
+        return self._documents.app_of(key)
+
+    def _track(self, kinds: Iterable[GroupKind]) -> list[Awaitable[object]]:
+        return [
+            self._cache.start_tracking(declared_selector(kind))
+            for kind in kinds
+            if self._writer.discovery.find(kind) and kind.group not in self._documents.foreign_groups
+        ]
+
+    async def _note_start(self, _: Key) -> None:
+        if self._commit:
+            await self._store.note_start(self._commit.revision)
+
+    async def _reinstall_crds(self, _: Key) -> None:
+        found = {kind: self._cache.get(kind.crd_key) for kind in self._kinds}
+        if missing := [kind for kind, crd in found.items() if crd is None]:
+            await self._writer.discovery.refresh()
+            await crds.install(self._writer, missing)
+            self._triggers.wake_everything()
+            self._manager.wake_every_spec()
+        for kind, crd in found.items():
+            if crd and is_terminating(crd):
+                message = f"the CRD {kind.crd_name} is being deleted, and will be installed again"
+                raise Waiting("Terminating", message)
+
+    async def _prune(self, _: Key) -> None:
+        declared = self._documents.declared
+        if self._progress.phase is Phase.APPLYING:
+            self._progress.postpone_pruning()
+            return
+        with self._progress.pruning():
+            if declared is None or declared.is_outdated:
+                return
+            await self._pruner.run(declared)
+        if self._has_made_room:  # as for a renamed Service, whose node port the old one had
+            self._has_made_room = False
+            self._workers.retry(self._may_have_lacked_room)
+        if failure := next(iter(self._pruner.failures.values()), None):
+            raise Failure(failure.reason, "pruning is incomplete", failure.retry)
+        if self._pruner.held and self._workers.forever:
+            self._workers.queue.add_later(Task(PRUNE, self.key), Stage.PRUNE, _HOLD_RECHECK_SECONDS)
+
+    def _may_have_lacked_room(self, task: Task) -> bool:
+        obj = self._cache.get(task.key)
+        return task.key != self.key and self._progress.is_own(task) and not (obj and is_terminating(obj))
+
+    async def _report(self, _: Key) -> None:
+        if not (self._commit or self._source_error) or self._progress.phase < Phase.REPORTING:
+            return
+        with self._progress.reporting():
+            status = self._reporter.status(self._commit, self._source_error, reporting=True)
+            await self._store.report(status)
+        self._events.publish(status)
+
+    def _note_change(self, change: Change) -> None:
+        self._has_made_room |= change.action is Action.PRUNED
+
+    def _note_error(self, changed: ErrorChanged) -> None:
+        key, error = changed.task.key, changed.error
+        if isinstance(error, Failure):
+            self._events.publish(Change(key, Action.FAILED, self._cache.get(key), detail=str(error)))
+        self._progress.report()
