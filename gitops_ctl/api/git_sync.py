@@ -6,7 +6,7 @@ from msgspec import UNSET, UnsetType
 
 from gitops_ctl.api.definition import Fields, doc
 from gitops_ctl.api.kind import Column, Kind, condition_column
-from gitops_ctl.api.status import Status
+from gitops_ctl.api.status import CommonStatus
 
 
 class _Counts(Fields):
@@ -21,6 +21,11 @@ class _Hold(Fields):
     code: Annotated[str, doc("Why it is held, as one word for programs.")] | UnsetType = UNSET
     reason: Annotated[str, doc("Why it is held.")] | UnsetType = UNSET
     approval: Annotated[str, doc("The `prune.allow` entry that releases it, if any.")] | UnsetType = UNSET
+
+
+class _Size(Fields):
+    objects: Annotated[int, doc("Its declared objects.")] | UnsetType = UNSET
+    workloads: Annotated[int, doc("Its workloads.")] | UnsetType = UNSET
 
 
 class _Failure(Fields):
@@ -50,7 +55,7 @@ class _App(Fields):
     held: Annotated[int, doc("Its deletions and changes that are held.")] | UnsetType = UNSET
 
 
-class GitSyncStatus(Status):
+class GitSyncStatus(CommonStatus):
     revision: Annotated[str, doc("The last commit that was applied in full.")] | UnsetType = UNSET
     attempted_revision: Annotated[str, doc("The last commit that was tried.")] | UnsetType = UNSET
     started_revision: (
@@ -65,6 +70,13 @@ class GitSyncStatus(Status):
     )
     counts: Annotated[_Counts, doc("Totals for the last commit tried.")] | UnsetType = UNSET
     apps: Annotated[list[_App], doc("How each app has fared.")] | UnsetType = UNSET
+    inventory: (
+        Annotated[
+            dict[str, _Size],
+            doc("Each app's size after the last pruning, to measure a mass deletion against."),
+        ]
+        | UnsetType
+    ) = UNSET
     failures: Annotated[list[_Failure], doc("What failed, and whose it is.")] | UnsetType = UNSET
     errors: Annotated[list[str], doc("What failed.")] | UnsetType = UNSET
     held: Annotated[list[_Hold], doc("Deletions that are held.")] | UnsetType = UNSET

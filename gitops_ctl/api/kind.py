@@ -9,7 +9,7 @@ from msgspec import UNSET, UnsetType, defstruct, structs
 from gitops_ctl.api.checking import checked
 from gitops_ctl.api.definition import Fields, doc, rules
 from gitops_ctl.api.names import VALID_KEYS, LabelValue, NamespaceName, ObjectName
-from gitops_ctl.api.status import Status
+from gitops_ctl.api.status import CommonStatus
 from gitops_ctl.model.builtin import CRD
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
@@ -59,7 +59,7 @@ class Kind:
     plural: str
     description: str
     spec: type[Fields] | None  # None where only the tool makes the object
-    status: type[Status]
+    status: type[CommonStatus]
     columns: tuple[Column, ...]
     namespaced: bool = True
     finalizer: str | None = None

@@ -9,7 +9,7 @@ from gitops_ctl.api.definition import Fields, Rule, doc, rules
 from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import LabelKey, Labels, LabelValue, Reference
 from gitops_ctl.api.release import GROUP
-from gitops_ctl.api.status import Status
+from gitops_ctl.api.status import CommonStatus
 from gitops_ctl.model.order import Stage
 
 _VALUES_FIT = Rule(
@@ -40,7 +40,7 @@ class ProfileSpec(Fields):
     ) = UNSET
 
 
-class ProfileStatus(Status):
+class ProfileStatus(CommonStatus):
     matched_targets: Annotated[int, doc("How many Targets match.")] | UnsetType = UNSET
     ready_targets: Annotated[int, doc("On how many of them the site is ready.")] | UnsetType = UNSET
 

@@ -7,7 +7,7 @@ from msgspec import UNSET, UnsetType
 from gitops_ctl.api.definition import Fields, doc
 from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import ServiceName
-from gitops_ctl.api.status import Status
+from gitops_ctl.api.status import CommonStatus
 from gitops_ctl.api.website import WebsiteSpec
 from gitops_ctl.model.order import Stage
 
@@ -19,7 +19,7 @@ class ReleaseSpec(Fields):
     template: Annotated[WebsiteSpec, doc("The Website's spec.")]
 
 
-class ReleaseStatus(Status):
+class ReleaseStatus(CommonStatus):
     holders: Annotated[list[str], doc("What refers to it, as `Kind/name`.")] | UnsetType = UNSET
 
 

@@ -9,7 +9,7 @@ from gitops_ctl.api.definition import Fields, doc
 from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import Reference
 from gitops_ctl.api.release import GROUP
-from gitops_ctl.api.status import Status
+from gitops_ctl.api.status import CommonStatus
 from gitops_ctl.model.order import Stage
 
 
@@ -18,7 +18,7 @@ class ReleaseBindingSpec(Fields):
     target_ref: Annotated[Reference, doc("The Target to run it on.")]
 
 
-class ReleaseBindingStatus(Status):
+class ReleaseBindingStatus(CommonStatus):
     website: Annotated[str, doc("The Website it yields, as `namespace/name`.")] | UnsetType = UNSET
     ready_replicas: Annotated[int, doc("How many of that site's pods are ready.")] | UnsetType = UNSET
 

@@ -16,7 +16,7 @@ class Condition(Fields):
     observed_generation: Annotated[int, doc("The generation it was judged on.")] | UnsetType = UNSET
 
 
-class Status(Fields):
+class CommonStatus(Fields):
     observed_generation: Annotated[int, doc("The generation that this status describes.")] | UnsetType = UNSET
     conditions: Annotated[list[Condition], doc("Standard conditions, always with `Ready`.")] | UnsetType = (
         UNSET

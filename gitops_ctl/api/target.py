@@ -9,7 +9,7 @@ from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import NamespaceName
 from gitops_ctl.api.patch import Patch
 from gitops_ctl.api.release import GROUP
-from gitops_ctl.api.status import Status
+from gitops_ctl.api.status import CommonStatus
 from gitops_ctl.model.order import Stage
 
 _Suffix = Annotated[
@@ -35,7 +35,7 @@ class TargetSpec(Fields):
     ) = UNSET
 
 
-class TargetStatus(Status):
+class TargetStatus(CommonStatus):
     namespace: Annotated[str, doc("Where its sites run.")] | UnsetType = UNSET
 
 

@@ -9,7 +9,7 @@ from gitops_ctl.api.hints import did_you_mean
 from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import Labels, NamespaceName, without_labels
 from gitops_ctl.api.resources import Cores, Memory, Quota
-from gitops_ctl.api.status import Status
+from gitops_ctl.api.status import CommonStatus
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE, RESOURCE_QUOTA, ROLE_BINDING
 from gitops_ctl.model.order import Stage
@@ -53,7 +53,7 @@ class TeamNamespaceSpec(Fields):
     ) = UNSET
 
 
-class TeamNamespaceStatus(Status):
+class TeamNamespaceStatus(CommonStatus):
     ready: Annotated[bool, doc("Whether the namespace, quota and access are in place.")] | UnsetType = UNSET
 
 

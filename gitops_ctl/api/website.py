@@ -10,7 +10,7 @@ from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import Labels, ServiceName, without_labels
 from gitops_ctl.api.patch import Patch
 from gitops_ctl.api.resources import Resources
-from gitops_ctl.api.status import Status
+from gitops_ctl.api.status import CommonStatus
 from gitops_ctl.model.builtin import DEPLOYMENT, SERVICE
 from gitops_ctl.model.order import Stage
 
@@ -81,7 +81,7 @@ class WebsiteSpec(Fields):
     ) = UNSET
 
 
-class WebsiteStatus(Status):
+class WebsiteStatus(CommonStatus):
     ready_replicas: Annotated[int, doc("How many pods are ready.")] | UnsetType = UNSET
     pods: Annotated[str, doc("Ready and wanted pods, such as `1/2`.")] | UnsetType = UNSET
 

@@ -71,12 +71,12 @@ def _offline(root: Path, ref: str, cluster: str | None) -> "list[Review]":
     from gitops_ctl.diff.commits import against_commit
     from gitops_ctl.git.local import LocalRepo
     from gitops_ctl.git.tree import WorkingTree
-    from gitops_ctl.load.working_tree import read_checkout
+    from gitops_ctl.load.working_tree import load_working_tree
 
     git = LocalRepo(root)
     commit = git.tree(ref) if ref != "HEAD" or git.has_commit() else None
     return against_commit(WorkingTree(root), commit, cluster) or _refuse(
-        read_checkout(root, cluster).diagnostics, root
+        load_working_tree(root, cluster).diagnostics, root
     )
 
 

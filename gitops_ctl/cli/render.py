@@ -23,24 +23,24 @@ def render(root: Path, check: bool, stdout: bool, cluster: str | None) -> None:
         raise click.UsageError("--check and --stdout cannot be used together.")
 
     from gitops_ctl.load.rendered import carry_out, in_apply_order, plan_update
-    from gitops_ctl.load.working_tree import read_checkout
+    from gitops_ctl.load.working_tree import load_working_tree
     from gitops_ctl.model.diagnostics import Diagnostic, Position
     from gitops_ctl.model.wording import counted
     from gitops_ctl.report.diagnostics import annotate, show, tally
     from gitops_ctl.report.text import inert
     from gitops_ctl.yamlio.writer import dump
 
-    checkout = read_checkout(root, cluster, every_cluster=not stdout)
-    show(checkout.diagnostics, root)
-    if not checkout.valid:
-        click.echo(f"Nothing was rendered: {tally(checkout.diagnostics)}.", err=True)
+    repo = load_working_tree(root, cluster, every_cluster=not stdout)
+    show(repo.diagnostics, root)
+    if not repo.valid:
+        click.echo(f"Nothing was rendered: {tally(repo.diagnostics)}.", err=True)
         raise SystemExit(1)
     if stdout:
-        click.echo(dump(in_apply_order(checkout.snapshots[0])).encode(), nl=False)
+        click.echo(dump(in_apply_order(repo.snapshots[0])).encode(), nl=False)
         return
 
-    update = plan_update(root, checkout.rendered, checkout.snapshots)
-    folder, stale = inert(checkout.rendered), sorted([*update.writes, *update.removals])
+    update = plan_update(root, repo.rendered, repo.snapshots)
+    folder, stale = inert(repo.rendered), sorted([*update.writes, *update.removals])
     if not stale:
         click.echo(f"{folder}/ is up to date: {counted(update.unchanged, 'file')}.")
         return

@@ -16,12 +16,12 @@ def validate(root: Path, cluster: str | None, output: str) -> None:
 
     Exits 1 if there is an error. Warnings do not fail it.
     """
-    from gitops_ctl.load.working_tree import read_checkout
+    from gitops_ctl.load.working_tree import load_working_tree
     from gitops_ctl.model.wording import counted
     from gitops_ctl.report.diagnostics import annotate, as_json, show, tally
     from gitops_ctl.report.text import inert_json
 
-    repo = read_checkout(root, cluster)
+    repo = load_working_tree(root, cluster)
     diagnostics = repo.diagnostics
     documents = len({key for snapshot in repo.snapshots for key in snapshot.documents})
     if output == "json":

@@ -15,7 +15,7 @@ from gitops_ctl.config.settings import SETTINGS_FILE
 from gitops_ctl.config.settings_check import settings_problems
 from gitops_ctl.install.starter_action import ActionSource
 from gitops_ctl.load.rendered import carry_out, plan_update
-from gitops_ctl.load.working_tree import read_checkout
+from gitops_ctl.load.working_tree import load_working_tree
 from gitops_ctl.model.diagnostics import Fatal
 
 WORKFLOW = ".github/workflows/gitops.yml"
@@ -70,9 +70,9 @@ def write_missing(
     for path, text in wanted.items():
         yield path, _create(root, path, text)
     if new:
-        checkout = read_checkout(root, None)
-        carry_out(root, plan_update(root, checkout.rendered, checkout.snapshots))
-        yield f"{checkout.rendered}/", True
+        repo = load_working_tree(root, None)
+        carry_out(root, plan_update(root, repo.rendered, repo.snapshots))
+        yield f"{repo.rendered}/", True
 
 
 def _filled(template: str, **values: str) -> str:

@@ -9,7 +9,7 @@ from gitops_ctl.load.spec_file import Declaration
 from gitops_ctl.model.diagnostics import Diagnostic, Problem
 from gitops_ctl.model.identity import Key
 from gitops_ctl.render.expansion import Expansion, child_keys
-from gitops_ctl.render.findings import SpecFault
+from gitops_ctl.render.faults import SpecFault
 
 
 def idle_patches(

@@ -13,7 +13,7 @@ from gitops_ctl.load.spec_file import Declaration
 from gitops_ctl.model.diagnostics import Diagnostic, Problem
 from gitops_ctl.model.identity import Key
 from gitops_ctl.render.expansion import Expansion, child_keys
-from gitops_ctl.render.findings import SpecFault
+from gitops_ctl.render.faults import SpecFault
 
 
 class Winners(NamedTuple):
@@ -44,7 +44,7 @@ def one_for_each_key(declarations: Iterable[Declaration]) -> Winners:
 
 def lost_collisions(expansion: Expansion, documents: Mapping[Key, Document]) -> list[SpecFault]:
     """The findings of the documents that lose to another one. Expanding without them clears the winners."""
-    errors = [each for each in expansion.findings if each.other and each.severity == "error"]
+    errors = [each for each in expansion.faults if each.other and each.severity == "error"]
     if not errors:
         return []
     intrudes: dict[tuple[Key, Key], bool] = {}  # for each document and each rival for an object that it makes

@@ -68,7 +68,7 @@ class Loader:
             expansion = self._expand(documents)
             faulty |= frozen - documents.keys() - expansion.produced.keys()
             declared = {key: each for key, each in declared.items() if key in documents or key in faulty}
-        for finding in expansion.findings:
+        for finding in expansion.faults:
             if refers_to_broken(finding, declared, unreadable.values()):
                 continue
             diagnostics.append(explained(finding, declared))

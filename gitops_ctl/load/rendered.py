@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from gitops_ctl.api.order import stage_of
 from gitops_ctl.git.links import Unreadable
 from gitops_ctl.git.tree import Tree, WorkingTree
 from gitops_ctl.load.file_names import file_names, folder_name
@@ -12,7 +13,6 @@ from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model import builtin
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Key, Object
-from gitops_ctl.model.order import stage_of
 from gitops_ctl.yamlio.writer import dump
 
 # Marks the files that `render` may delete. Repos store it, so it must not change.

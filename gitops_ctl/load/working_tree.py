@@ -36,7 +36,7 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def read_checkout(root: Path, cluster: str | None, *, every_cluster: bool = True) -> LoadedRepo:
+def load_working_tree(root: Path, cluster: str | None, *, every_cluster: bool = True) -> LoadedRepo:
     """Loads the named cluster, or else every cluster. Errors in gitops.yaml are returned as diagnostics."""
     tree = WorkingTree(root)
     try:

@@ -2,8 +2,6 @@
 
 from enum import IntEnum, auto
 
-from gitops_ctl.model.identity import Key
-
 
 class Stage(IntEnum):
     DEFINITIONS = 0
@@ -19,22 +17,3 @@ class Stage(IntEnum):
     RETRY = auto()
     PRUNE = auto()
     REPORT = auto()
-
-
-_STAGES = {
-    Stage.DEFINITIONS: "CustomResourceDefinition",
-    Stage.NAMESPACES: "Namespace TeamNamespace",
-    Stage.RULES: """
-        ServiceAccount Role ClusterRole ResourceQuota LimitRange NetworkPolicy ConfigMap Secret Service
-        StorageClass PersistentVolume PriorityClass RuntimeClass IngressClass HorizontalPodAutoscaler
-        Release Target""",
-    Stage.GRANTS: "RoleBinding ClusterRoleBinding PersistentVolumeClaim",
-    Stage.WEBHOOKS: """
-        MutatingWebhookConfiguration ValidatingWebhookConfiguration APIService
-        ValidatingAdmissionPolicyBinding MutatingAdmissionPolicyBinding""",
-}
-_BY_KIND = {kind: stage for stage, kinds in _STAGES.items() for kind in kinds.split()}
-
-
-def stage_of(key: Key) -> Stage:
-    return _BY_KIND.get(key.kind, Stage.WORKLOADS)

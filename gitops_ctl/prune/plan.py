@@ -11,12 +11,12 @@ from itertools import groupby
 from typing import Protocol
 
 from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.order import stage_of
 from gitops_ctl.model.builtin import DEPLOYMENT, NAMESPACE, RBAC
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.deletion import HoldCode, approval_for, is_kept, is_namespace
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import finalizers, is_terminating, owner_references
-from gitops_ctl.model.order import stage_of
 from gitops_ctl.prune import mass
 from gitops_ctl.prune.baseline import Baseline
 from gitops_ctl.prune.holds import Hold

@@ -10,7 +10,7 @@ from gitops_ctl.api.kinds import SPEC_KINDS, TEAM_NAMESPACE, WEBSITE
 from gitops_ctl.model.builtin import DEPLOYMENT
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.render import quota, references
-from gitops_ctl.render.findings import SpecFault
+from gitops_ctl.render.faults import SpecFault
 from gitops_ctl.render.memo import Memo
 from gitops_ctl.render.renderer import Pass, Renderer
 
@@ -33,7 +33,7 @@ class Expansion:
     # The children at every level, each with the declared documents that it comes from.
     produced: dict[Key, tuple[Key, ...]]
     sites: dict[Key, Object]  # the Websites, declared or produced
-    findings: list[SpecFault]
+    faults: list[SpecFault]
 
 
 def child_keys(key: Key) -> list[Key]:
@@ -94,4 +94,4 @@ def _quota_faults(run: Pass) -> Iterator[SpecFault]:
             demands[site.namespace].append((site, run.sources(site)[0], demand))
     with_defaults = {key.namespace for key in run.documents if key.group_kind == _LIMIT_RANGE}
     for name, sites in demands.items():
-        yield from quota.findings(teams[name], sites, name in with_defaults)
+        yield from quota.faults(teams[name], sites, name in with_defaults)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gitops_ctl.model.diagnostics import FieldPath, Problem
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.quantity import canonical, parse
-from gitops_ctl.render.findings import SpecFault
+from gitops_ctl.render.faults import SpecFault
 from gitops_ctl.render.team_namespace import hard_limits
 
 # A quota on one of these refuses every pod with a container that does not set it.
@@ -70,9 +70,7 @@ def _surge(strategy: Object, replicas: int) -> int:
     return min(replicas, surge if isinstance(surge, int) else ceil(int(surge[:-1]) * replicas / 100))
 
 
-def findings(
-    team: Object, sites: Sequence[tuple[Key, Key, Demand]], has_defaults: bool
-) -> Iterator[SpecFault]:
+def faults(team: Object, sites: Sequence[tuple[Key, Key, Demand]], has_defaults: bool) -> Iterator[SpecFault]:
     """`sites` has each Website, the document it comes from, and its demand.
 
     `has_defaults` says that a LimitRange may fill in what a container leaves unset.

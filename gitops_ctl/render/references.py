@@ -6,7 +6,7 @@ from itertools import islice
 from gitops_ctl.api.hints import did_you_mean
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import Key, Object
-from gitops_ctl.render.findings import SpecFault
+from gitops_ctl.render.faults import SpecFault
 
 # Guessing is slow, and one lost file can leave hundreds of references dangling among hundreds of names.
 _MOST_GUESSES = 10

@@ -13,7 +13,7 @@ from gitops_ctl.model.diagnostics import Problem, SpecError
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.render import references
 from gitops_ctl.render.child import child
-from gitops_ctl.render.findings import SpecFault
+from gitops_ctl.render.faults import SpecFault
 from gitops_ctl.render.patches import patched
 from gitops_ctl.render.release import template_fault
 from gitops_ctl.render.renderer import Pass, Rendered, Renderer, no_named_children

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
-from gitops_ctl.render.findings import SpecFault
+from gitops_ctl.render.faults import SpecFault
 from gitops_ctl.render.memo import Memo
 
 Blame = Callable[[Problem], SpecFault]

@@ -7,7 +7,7 @@ from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import Key, Object
-from gitops_ctl.render.findings import SpecFault
+from gitops_ctl.render.faults import SpecFault
 from gitops_ctl.render.renderer import Pass, Rendered, Renderer, no_named_children
 
 

@@ -148,7 +148,7 @@ class Documents:
         if resource.namespaced and not key.namespace:
             raise Failure("WrongScope", f"{key.kind} is namespaced: add metadata.namespace", Retry.NEVER)
         if key.namespace and not resource.namespaced:
-            fix = "this `specs` entry may not declare it" if document.scope else "remove metadata.namespace"
+            fix = "this `specs` entry may not declare it" if document.scope else "remove its namespace"
             raise Failure("WrongScope", f"{key.kind} is cluster-scoped: {fix}", Retry.NEVER)
         self.unrecognised.pop(key, None)  # not sooner: pruning may run while discovery is awaited
 

@@ -182,7 +182,7 @@ class SyncReconciler:
             return
         with self._progress.reporting():
             status = self._reporter.status(self._commit, self._source_error, reporting=True)
-            await self._store.report(status)
+            await self._store.report(status, self._pruner.inventory)
         self._events.publish(status)
 
     def _note_change(self, change: Change) -> None:

@@ -53,7 +53,8 @@ def _file_failure(diagnostic: Diagnostic) -> Object:
 
 
 def _hold(change: Change, app: str) -> Object:
-    return {"object": str(change.key), "app": app, "reason": change.detail, "approval": change.approval}
+    hold = {"object": str(change.key), "app": app, "reason": change.detail, "approval": change.approval}
+    return {**hold, "code": change.code.value} if change.code else hold
 
 
 def _app(app: AppStatus) -> Object:

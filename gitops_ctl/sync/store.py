@@ -60,7 +60,10 @@ class GitSyncStore:
                 await self._write(self.kinds | kinds, State.PROGRESSING, "a commit is being applied")
                 self.kinds |= kinds
 
-    async def report(self, status: SyncStatus) -> None:
+    async def report(self, status: SyncStatus, inventory: Object | None) -> None:
+        """`inventory` is None until a pruning pass has run."""
+        if inventory is not None:
+            self._fields["inventory"] = inventory
         if status.commit:  # without one, what the last leader found stands
             self._fields |= status_fields(status, self._fields)
         async with self._lock:

@@ -32,7 +32,7 @@ def expand(*documents):
 
 
 def summary(expansion):
-    """Each finding's document, field, whether it blocks a sync, and the other document."""
+    """Each fault's document, field, whether it blocks a sync, and the other document."""
     return sorted(
         (
             each.key.name,
@@ -40,7 +40,7 @@ def summary(expansion):
             each.blocks_sync,
             each.other and each.other.name,
         )
-        for each in expansion.findings
+        for each in expansion.faults
     )
 
 
@@ -57,7 +57,7 @@ def test_every_level_is_traced_to_the_declared_documents_and_plain_manifests_pas
     assert sorted(key.kind for key in expansion.objects) == ["Deployment", "Secret", "Service"]
     assert expansion.objects[Key.of(secret)] is secret
     assert [str(key) for key in expansion.sites] == ["Website/a/site"]
-    assert expansion.findings == []
+    assert expansion.faults == []
 
 
 def test_child_keys_need_only_a_key():
@@ -75,7 +75,7 @@ def test_child_keys_need_only_a_key():
 )
 def test_two_documents_that_make_one_object_are_both_blocked(documents):
     first, second = map(Key.of, documents[:2])
-    found = {(each.key, each.other, each.blocks_sync) for each in expand(*documents).findings}
+    found = {(each.key, each.other, each.blocks_sync) for each in expand(*documents).faults}
     assert found == {(first, second, True), (second, first, True)}
 
 
@@ -113,7 +113,7 @@ def test_dangling_references_suggest_a_name_and_do_not_block_a_sync():
         ("b", "spec.targetRef.name", False, None),
         ("p", "spec.releaseRef.name", False, None),
     ]
-    hints = {each.problem.hint for each in expansion.findings}
+    hints = {each.problem.hint for each in expansion.faults}
     assert hints == {"did you mean `shop-v1`?", "did you mean `prod`?", "declare it, or remove this Profile"}
 
 
@@ -124,7 +124,7 @@ def test_an_uninvited_target_makes_nothing_and_cannot_block_the_site_it_aims_at(
     assert expansion.objects == expand(team("b"), website("b", "site")).objects
     for host in (team("b", releasesFrom=["a"]), namespace("b", annotations={well_known.RELEASES_FROM: "a"})):
         invited = expand(*guest, host)
-        assert (invited.findings, [str(key) for key in invited.sites]) == ([], ["Website/b/site"])
+        assert (invited.faults, [str(key) for key in invited.sites]) == ([], ["Website/b/site"])
 
 
 def test_bindings_that_disagree_name_each_other():
@@ -137,17 +137,17 @@ def test_bindings_that_disagree_name_each_other():
 
 def test_a_profile_whose_targets_disagree_is_told_to_separate_them():
     larger = target("a", "u", patch=[{"op": "add", "path": "/replicas", "value": 2}])
-    [finding] = expand(release("a", "v1"), target("a", "t"), larger, profile("a", "p", "v1")).findings
-    assert (finding.key.name, "nameSuffix" in finding.problem.hint) == ("p", True)
+    [fault] = expand(release("a", "v1"), target("a", "t"), larger, profile("a", "p", "v1")).faults
+    assert (fault.key.name, "nameSuffix" in fault.problem.hint) == ("p", True)
 
 
 def test_sites_that_share_a_selector_get_a_warning():
     adopted = release("a", "v1", template={**IMAGE, "selector": {"app": "old"}})
     places = [target("a", "t"), target("a", "u", nameSuffix="-u")]
     elsewhere = website("b", "w", selector={"app": "old"})
-    [finding] = expand(adopted, *places, elsewhere, profile("a", "p", "v1")).findings
-    assert (finding.key.name, finding.severity) == ("p", "warning")
-    assert "Website/a/site-u and Website/a/site have the same selector" in finding.problem.message
+    [fault] = expand(adopted, *places, elsewhere, profile("a", "p", "v1")).faults
+    assert (fault.key.name, fault.severity) == ("p", "warning")
+    assert "Website/a/site-u and Website/a/site have the same selector" in fault.problem.message
 
 
 def test_only_what_changed_is_rendered_again():
@@ -210,4 +210,4 @@ def test_over_any_history_the_result_is_that_of_a_fresh_expansion_in_any_order()
         kept = expander.expand(documents, contents)
         fresh = Expander().expand(dict(rng.sample(list(documents.items()), len(documents))), contents)
         assert (kept.objects, kept.produced, kept.sites) == (fresh.objects, fresh.produced, fresh.sites)
-        assert set(kept.findings) == set(fresh.findings)
+        assert set(kept.faults) == set(fresh.faults)

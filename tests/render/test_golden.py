@@ -35,7 +35,7 @@ SPECS = [
 def rendered():
     documents = {Key.of(each): check(each)[0] for each in SPECS}
     expansion = Expander().expand(documents, {CONFIG_MAP.key("shop", "settings"): "content"})
-    assert expansion.findings == []
+    assert expansion.faults == []
     everything = {**expansion.sites, **expansion.objects}
     return {str(key): everything.get(key) for key in sorted(expansion.produced)}
 
