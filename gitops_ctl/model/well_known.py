@@ -11,6 +11,8 @@ TOOL = "gitops-ctl"
 ADOPT = "gitops-ctl.dev/adopt"
 REPLACE = "gitops-ctl.dev/replace"
 PRUNE = "gitops-ctl.dev/prune"
+DEPENDS_ON = "gitops-ctl.dev/depends-on"  # comma-separated Kind/name or Kind/namespace/name
+SKIP_CHECK = "gitops-ctl.dev/skip-check"  # comma-separated checks of `validate` to leave out
 RELEASES_FROM = "gitops-ctl.dev/releases-from"  # on a Namespace: comma-separated namespaces
 
 # Annotations that the tool writes
