@@ -1,28 +1,31 @@
-"""The list of controllers, and what they need to see of the cluster."""
+"""Each kind's controller, and what the controllers need to see of the cluster."""
 
-from gitops_ctl.api.kinds import KINDS
+from inspect import isabstract
+from pkgutil import resolve_name
+
+from gitops_ctl.api.kind import SpecKind
+from gitops_ctl.api.kinds import KINDS, SPEC_KINDS
 from gitops_ctl.controllers.controller import Controller
-from gitops_ctl.controllers.releases.profile import Profiles
-from gitops_ctl.controllers.releases.release import Releases
-from gitops_ctl.controllers.releases.release_binding import ReleaseBindings
-from gitops_ctl.controllers.releases.target import Targets
-from gitops_ctl.controllers.team_namespace import TeamNamespaces
-from gitops_ctl.controllers.website import Websites
 from gitops_ctl.kube.informer import Selector
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import AUTOSCALER, CRD, NAMESPACE
 from gitops_ctl.model.identity import GroupKind
 
-CONTROLLERS: tuple[type[Controller], ...] = (
-    TeamNamespaces,
-    Websites,
-    Releases,
-    Targets,
-    ReleaseBindings,
-    Profiles,
-)
 
-CHILD_KINDS = tuple(dict.fromkeys(kind for controller in CONTROLLERS for kind in controller.child_kinds))
+def controller_of(kind: SpecKind) -> type[Controller]:
+    controller = resolve_name(kind.controller)
+    if not issubclass(controller, Controller) or isabstract(controller) or controller.kind is not kind:
+        raise TypeError(f"{kind.controller} is not a complete Controller of {kind.kind}")
+    found: type[Controller] = controller
+    return found
+
+
+CONTROLLERS = tuple(map(controller_of, SPEC_KINDS.values()))
+
+CHILD_KINDS = tuple(
+    dict.fromkeys(each for kind in SPEC_KINDS.values() for each in kind.child_kinds if each not in SPEC_KINDS)
+)
+"""The kinds of all children that are not specs themselves."""
 
 SEEN_WHOLE = frozenset([*KINDS, NAMESPACE, AUTOSCALER])
 """Kinds of which every object matters, whoever made it."""

@@ -1,11 +1,12 @@
 """What every controller does: hold a finalizer, converge or finalize, and say how it went in the status."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Container, Iterable, Iterator, Sequence
 from typing import ClassVar
 
 from gitops_ctl.api import release
-from gitops_ctl.api.kind import Kind
+from gitops_ctl.api.kind import Kind, SpecKind
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import ownership
 from gitops_ctl.apply.plan import Claim, with_digest
@@ -18,14 +19,16 @@ from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.deletion import WHY_KEPT, is_kept
 from gitops_ctl.model.diagnostics import SpecError
-from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import finalizers, is_terminating, uid, with_finalizer
 from gitops_ctl.model.order import Stage
-from gitops_ctl.prune.guards.guard import Evidence, Hold
+from gitops_ctl.prune.guards.guard import Evidence
+from gitops_ctl.prune.holds import Hold
+from gitops_ctl.render.expansion import child_keys
 from gitops_ctl.runtime.errors import CHANGED, Failure, ReconcileError, Retry, Waiting
 
 Wake = tuple[Key, Stage]
-_MEANINGFUL = (
+_WATCHED_METADATA = (
     "uid",
     "generation",
     "labels",
@@ -36,30 +39,26 @@ _MEANINGFUL = (
 )
 
 
-class Controller:
+class Controller(ABC):
     """A kind's controller defines `converge`, and overrides the other public methods where it differs."""
 
-    kind: ClassVar[Kind]
-    stage: ClassVar[Stage]
-    child_kinds: ClassVar[tuple[GroupKind, ...]] = ()
-    always_finalized: ClassVar[bool] = True
+    kind: ClassVar[SpecKind]
+    always_finalized: ClassVar[bool] = True  # if false, `converge` also runs while the spec is being deleted
 
     def __init__(self, context: ControllerContext) -> None:
         self.context = context
+        self.stage = self.kind.reconcile_stage
         self.cache = context.cache
         self.writer = context.writer
         self.releases = context.releases
 
+    @abstractmethod
     async def converge(self, obj: Object, status: StatusBuilder) -> None:
         """Makes the children as the spec says, and sets `Ready`."""
-        raise NotImplementedError
 
     async def finalize(self, obj: Object, status: StatusBuilder) -> None:
-        """Returns once the finalizer may go."""
+        """Cleans up after a spec that is being deleted. The finalizer is removed if this returns."""
         await self.delete_children(obj, self.children_of(obj))
-
-    def child_keys(self, key: Key) -> Iterable[Key]:
-        return ()
 
     def dependents(self, obj: Object, is_going: Callable[[Object], bool]) -> list[Object]:
         """What would be deleted with this spec, and with the others that are going."""
@@ -70,15 +69,18 @@ class Controller:
         return None
 
     def approval(self, obj: Object) -> str | None:
-        """What to stamp on a spec that is pruned with an approval, if its finalizer needs to know."""
+        """The value of the approval annotation, for a kind whose finalizer must know of an approved prune."""
         return None
 
     def wakes(self, key: Key, old: Object | None, new: Object | None) -> Iterator[Wake]:
-        """The specs of this kind to look at, now that an object of any kind has changed."""
+        """The specs of this kind to reconcile, now that an object of any kind has changed.
+
+        A controller whose children are specs decides by itself which of their changes matter.
+        """
         if key.group_kind == self.kind.group_kind:
             if changed_beyond_status(old, new):
                 yield key, self.stage
-        elif key.group_kind in self.child_kinds:
+        elif key.group_kind in self.kind.child_kinds and key.group_kind not in KINDS:
             for parent in {parent for obj in (old, new) if obj for parent in parents(obj)}:
                 if parent.group_kind == self.kind.group_kind:
                     yield parent, self.stage
@@ -86,7 +88,7 @@ class Controller:
     async def reconcile(self, key: Key) -> None:
         obj = self.cache.get(key)
         if obj is None:
-            for child in self.child_keys(key):
+            for child in child_keys(key):
                 self.context.applier.forget(child)
             return
         finalizer = self.kind.finalizer
@@ -129,8 +131,8 @@ class Controller:
         if (now := self.cache.get(Key.of(obj))) and uid(now) == uid(obj):
             await status.write(self.writer)
 
-    def complete(self, obj: Object, status: StatusBuilder) -> None:
-        """Fills in what the status has whatever the outcome."""
+    def complete(self, obj: Object, status: StatusBuilder) -> None:  # noqa: B027
+        """Fills in the status fields that are written after a failure too."""
 
     def wanted(self, child: Object, owner: Object | None = None) -> Object:
         """A rendered child as it is to be applied."""
@@ -154,11 +156,11 @@ class Controller:
             await self.context.applier.apply(awake, claim, only_check)
 
     def children_of(self, obj: Object) -> list[Object]:
-        """Also one that has only the owner reference left, by which the garbage collector goes."""
+        """The spec's live children. One with only its owner reference left counts: it would be collected."""
         key = Key.of(obj)
         return [
             child
-            for each in self.child_keys(key)
+            for each in child_keys(key)
             if (child := self.cache.get(each))
             and (key in parents(child) or (ownership.controller_of(child) or {}).get("uid") == uid(obj))
         ]
@@ -197,7 +199,7 @@ class Controller:
         return "orphan" in finalizers(obj) or await self.api_is_going(self.kind)
 
     async def api_is_going(self, kind: Kind) -> bool:
-        """Whether objects of the kind vanish because their CRD does, which is no wish to stop a workload."""
+        """Whether the kind's CRD is being deleted. That deletes its specs, but must not stop workloads."""
         crd = await self.writer.fetch(kind.crd_key, metadata_only=True)
         return crd is None or is_terminating(crd)
 
@@ -207,13 +209,13 @@ class Controller:
 
 
 def finalized(obj: Object) -> Object:
-    """A spec is applied with its finalizer, so it is never without one. A Release has one only in use."""
+    """The object with its kind's finalizer, if it is a spec. A Release gets one only while it is in use."""
     kind = KINDS.get(Key.of(obj).group_kind)
     return with_finalizer(obj, kind.finalizer) if kind and kind is not release.KIND else obj
 
 
 async def all_of(work: Iterable[Awaitable[None]]) -> None:
-    """Runs it all to the end, side by side, and then raises the first error."""
+    """Awaits all the work side by side, even if some fails, and then raises the first error."""
     for result in await asyncio.gather(*work, return_exceptions=True):
         if result is not None:
             raise result
@@ -224,4 +226,4 @@ def changed_beyond_status(old: Object | None, new: Object | None) -> bool:
     if old is None or new is None or ("status" in old and "status" not in new):
         return True
     before, after = old["metadata"], new["metadata"]
-    return any(before.get(name) != after.get(name) for name in _MEANINGFUL)
+    return any(before.get(name) != after.get(name) for name in _WATCHED_METADATA)

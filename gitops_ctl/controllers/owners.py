@@ -1,16 +1,14 @@
-"""From a child up to the spec that it comes from, and what it inherits on the way."""
+"""The specs above an object, and what it inherits from them: its sync and its suspension."""
 
 from collections.abc import Iterator
 
 from gitops_ctl.api import git_sync
-from gitops_ctl.api.kinds import BINDING, KINDS, TEAM_NAMESPACE
+from gitops_ctl.api.kinds import BINDING, SPEC_KINDS, TEAM_NAMESPACE
 from gitops_ctl.apply import ownership
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.identity import Key, Object
-
-_DEPTH = {"TeamNamespace": 0, "Profile": 0, "ReleaseBinding": 1, "Website": 2}
 
 
 def bindings_named_by(site: Object) -> list[Key]:
@@ -26,7 +24,7 @@ def parents(obj: Object) -> list[Key]:
         return []
     key = Key.of(obj)
     if reference := ownership.controller_of(obj):
-        kind = KINDS.get(ownership.owner_key(reference, "").group_kind)
+        kind = SPEC_KINDS.get(ownership.owner_key(reference, "").group_kind)
         return [ownership.owner_key(reference, key.namespace if kind.namespaced else "")] if kind else []
     if key.group_kind == NAMESPACE:
         return [TEAM_NAMESPACE.key("", key.name)]
@@ -37,8 +35,8 @@ def with_owners(cache: Cache, obj: Object) -> Iterator[Object]:
     """The object, its parents, and so on up."""
     yield obj
     for key in parents(obj):
-        # Each step goes to another kind, so references that someone bent into a loop end here.
-        if _DEPTH.get(key.kind, 0) < _DEPTH.get(obj["kind"], len(_DEPTH)) and (parent := cache.get(key)):
+        # No kind yields itself at any depth, so this ends even if the owner references form a loop.
+        if Key.of(obj).group_kind in SPEC_KINDS[key.group_kind].child_kinds and (parent := cache.get(key)):
             yield from with_owners(cache, parent)
 
 

@@ -1,6 +1,6 @@
-"""A TeamNamespace keeps a Namespace, its quota and its RoleBinding, and never takes anyone's data with it."""
+"""A TeamNamespace keeps a Namespace, its quota and its access. Deleting it never deletes others' data."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from gitops_ctl.api.team_namespace import KIND
 from gitops_ctl.apply.ownership import sync_of
@@ -8,11 +8,10 @@ from gitops_ctl.controllers.controller import Controller
 from gitops_ctl.controllers.owners import parents
 from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import NAMESPACE, RESOURCE_QUOTA, ROLE_BINDING
+from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.deletion import WHY_KEPT, is_kept
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
-from gitops_ctl.model.order import Stage
 from gitops_ctl.prune.guards import namespaces
 from gitops_ctl.prune.guards.guard import Evidence
 from gitops_ctl.render import team_namespace
@@ -20,11 +19,6 @@ from gitops_ctl.render import team_namespace
 
 class TeamNamespaces(Controller):
     kind = KIND
-    stage = Stage.NAMESPACES
-    child_kinds = (NAMESPACE, RESOURCE_QUOTA, ROLE_BINDING)
-
-    def child_keys(self, key: Key) -> Iterable[Key]:
-        return team_namespace.child_keys(key)
 
     async def converge(self, obj: Object, status: StatusBuilder) -> None:
         namespace, *rest = team_namespace.children(obj)
@@ -48,7 +42,7 @@ class TeamNamespaces(Controller):
             if why := await self._why_kept(obj, namespace):
                 await self.orphan_children(obj, f"{Key.of(obj)} is deleted, but its namespace stays: {why}")
                 return
-            await self.delete_children(obj, [namespace])  # first: if it cannot go, it keeps its quota
+            await self.delete_children(obj, [namespace])  # first, so that a refusal leaves the quota in place
         await super().finalize(obj, status)
 
     async def _why_kept(self, team: Object, namespace: Object) -> str | None:

@@ -1,6 +1,6 @@
-"""A Website keeps a Deployment and a Service, follows their rollout, and outlasts its clean-up."""
+"""A Website keeps a Deployment and a Service, follows their rollout, and waits for its clean-up hook."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from gitops_ctl.api.website import KIND
 from gitops_ctl.apply import ownership
@@ -13,10 +13,9 @@ from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.kube.cache import Index
 from gitops_ctl.kube.informer import Selector
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import AUTOSCALER, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SECRET, SERVICE
+from gitops_ctl.model.builtin import AUTOSCALER, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SECRET
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
-from gitops_ctl.model.order import Stage
 from gitops_ctl.render import pod, website
 from gitops_ctl.runtime.errors import Waiting
 
@@ -26,16 +25,11 @@ _NOT_APPLIED = Health(False, "the present spec has not been applied")
 
 class Websites(Controller):
     kind = KIND
-    stage = Stage.SITES
-    child_kinds = (DEPLOYMENT, SERVICE)
 
     def __init__(self, context: ControllerContext) -> None:
         super().__init__(context)
         self._readers: dict[Key, list[Key]] = {}
         self._in_namespace = Index(self.cache, KIND.group_kind, lambda site: [site["metadata"]["namespace"]])
-
-    def child_keys(self, key: Key) -> Iterable[Key]:
-        return website.child_keys(key)
 
     def wakes(self, key: Key, old: Object | None, new: Object | None) -> Iterator[Wake]:
         yield from super().wakes(key, old, new)
@@ -66,7 +60,7 @@ class Websites(Controller):
 
     def complete(self, obj: Object, status: StatusBuilder) -> None:
         deployment = next(
-            (child for child in self.children_of(obj) if child["kind"] == DEPLOYMENT.kind), None
+            (child for child in self.children_of(obj) if Key.of(child).group_kind == DEPLOYMENT), None
         )
         if not status.has("Available"):
             rollout = health(deployment) if deployment and is_terminating(obj) else _NOT_APPLIED

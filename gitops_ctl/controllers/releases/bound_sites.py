@@ -1,4 +1,4 @@
-"""Settling a Website that bindings share: it runs what they agree on, names them, and goes with the last."""
+"""Writing a bound Website: it runs what its bindings agree on, names them, and goes with the last one."""
 
 from gitops_ctl.api.release_binding import KIND as BINDING
 from gitops_ctl.apply import ownership
@@ -14,40 +14,40 @@ _FINALIZER = str(BINDING.finalizer)
 
 
 class BoundSites:
-    def __init__(self, controller: Controller, desires: BindingResolver) -> None:
+    def __init__(self, controller: Controller, resolver: BindingResolver) -> None:
         self._controller = controller
         self._cache = controller.cache
         self._releases = controller.releases
         self._writer = controller.writer
-        self._resolver = desires
+        self._resolver = resolver
 
     async def settle(self, site: Key, binding: Object) -> None:
-        """Raises only what concerns this binding: one that leaves is not held up by the others' trouble."""
+        """Brings the Website up to date. A failed write is raised only if this binding asked for it."""
         async with self._releases.lock(site):
-            resolution = await self._enlisted(site)
-            if not resolution.verdict.bindings:
+            resolution = await self._finalized_resolution(site)
+            if not resolution.decision.bindings:
                 await self._remove(site, binding)
             try:
                 if resolution.author and not resolution.is_suspended:
-                    await self._write(resolution, resolution.keepers[resolution.author])
+                    await self._write(resolution, resolution.bindings[resolution.author])
             except ReconcileError:
                 desired = resolution.desires.get(Key.of(binding))
-                if desired and desired.version == resolution.verdict.version:
+                if desired and desired.version == resolution.decision.version:
                     raise
             finally:
-                await self._name(site, resolution)
+                await self._name_bindings(site, resolution)
 
-    async def _enlisted(self, site: Key) -> Resolution:
-        """A binding has its finalizer before a Website depends on it, or it could vanish and strand that."""
+    async def _finalized_resolution(self, site: Key) -> Resolution:
+        """The Website's resolution, once all its bindings have the finalizer that will delete it."""
         resolution = self._resolver.resolution(site)
-        while not resolution.is_enlisted:
-            bare = [each for each in resolution.keepers.values() if _FINALIZER not in finalizers(each)]
-            await all_of(map(self._enlist, bare))
-            resolution.is_enlisted = True
+        while not resolution.has_finalizers:
+            bare = [each for each in resolution.bindings.values() if _FINALIZER not in finalizers(each)]
+            await all_of(map(self._add_finalizer, bare))
+            resolution.has_finalizers = True
             resolution = self._resolver.resolution(site)
         return resolution
 
-    async def _enlist(self, binding: Object) -> None:
+    async def _add_finalizer(self, binding: Object) -> None:
         await self._writer.add_finalizer(binding, _FINALIZER)
 
     async def _write(self, resolution: Resolution, author: Object) -> None:
@@ -56,8 +56,8 @@ class BoundSites:
         await self._releases.protect(release_key(author))
         await self._controller.apply(author, [resolution.body], claim)
 
-    async def _name(self, site: Key, resolution: Resolution) -> None:
-        """Whose it is stays true even while its spec is frozen or refused, so that it goes with the last."""
+    async def _name_bindings(self, site: Key, resolution: Resolution) -> None:
+        """Keeps the Website's list of bindings current, even while its spec is frozen or refused."""
         live = self._running(site)
         if live and (well_known.annotation(live, well_known.BINDINGS) or "") != resolution.names:
             await self._writer.annotate(live, well_known.BINDINGS, resolution.names or None)
@@ -68,8 +68,8 @@ class BoundSites:
         if not self._controller.in_dying_namespace(binding):
             if reason := well_known.own_suspension(live):
                 raise Waiting("Suspended", f"{site} is not deleted while it is suspended: {reason}")
-            if heir := self._resolver.expected_by(site):
-                raise Waiting("HandingOver", f"waiting for {heir} to take over {site}")
+            if successor := self._resolver.expected_by(site):
+                raise Waiting("HandingOver", f"waiting for {successor} to take over {site}")
         await self._controller.delete_children(binding, [live])
 
     def _running(self, site: Key) -> Object | None:

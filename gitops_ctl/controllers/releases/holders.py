@@ -1,4 +1,4 @@
-"""Is this Release still needed, and who may let go? Pure."""
+"""The Profiles and bindings that keep a Release from being deleted. Pure."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -12,14 +12,14 @@ from gitops_ctl.render.release_binding import release_key
 
 class Holder(NamedTuple):
     obj: Object
-    active: bool  # false while it is being deleted, and has yet to let go
+    active: bool  # false while it is being deleted
 
 
 def holders(release: Key, profiles: Sequence[Object], bindings: Iterable[Object]) -> Iterator[Holder]:
-    """All that keep the Release, Profiles first.
+    """The Release's holders, Profiles first.
 
-    An active holder earns it the finalizer. The finalizer may go when there is no holder, or when the only
-    one is itself letting go. So a Profile that is being deleted outlasts its bindings, and lets go last.
+    The Release gets its finalizer if any holder is active, and loses it when there is no holder, or when the
+    only one is finalizing. A Profile that is being deleted stays a holder until all its bindings are gone.
     """
     leaving = {uid(each) for each in profiles if is_terminating(each)}
     for objects, kind in ((profiles, profile.KIND), (bindings, release_binding.KIND)):
@@ -31,7 +31,7 @@ def holders(release: Key, profiles: Sequence[Object], bindings: Iterable[Object]
 
 
 def names(found: Iterable[Holder]) -> list[str]:
-    """A Profile stands for its bindings."""
+    """The holders as `Kind/name`. A binding is left out if its Profile is among them."""
     objects = [holder.obj for holder in found]
     uids = set(map(uid, objects))
     shown = [obj for obj in objects if (controller_of(obj) or {}).get("uid") not in uids]

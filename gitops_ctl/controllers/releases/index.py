@@ -25,12 +25,12 @@ def _home(obj: Object) -> str:
     return namespace
 
 
-def _places(place: Object) -> list[Hashable]:
-    return [destination(place), (destination(place), name_suffix(place))]
+def _destinations(target: Object) -> list[Hashable]:
+    return [destination(target), (destination(target), name_suffix(target))]
 
 
-def leads_to(place: Object, site: Key) -> bool:
-    return destination(place) == site.namespace and site.name.endswith(name_suffix(place))
+def leads_to(target: Object, site: Key) -> bool:
+    return destination(target) == site.namespace and site.name.endswith(name_suffix(target))
 
 
 class ReleaseIndex:
@@ -40,7 +40,7 @@ class ReleaseIndex:
         self._locks: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
         self.profiles_in = Index(cache, PROFILE, lambda obj: [_home(obj)])
         self.targets_in = Index(cache, TARGET, lambda obj: [_home(obj)])
-        self.targets_into = Index(cache, TARGET, _places)  # a namespace, or a namespace and a name suffix
+        self.targets_into = Index(cache, TARGET, _destinations)  # by namespace, or by that and suffix
         self.bindings_in = Index(cache, BINDING, lambda obj: [_home(obj)])
         self.bindings_of = Index(
             cache, BINDING, lambda obj: [release_key(obj), target_key(obj), *parents(obj)]
@@ -74,7 +74,7 @@ class ReleaseIndex:
             while obj and RELEASE_REF in finalizers(obj):
                 if is_held(self.holders(key)):
                     return False
-                # This cannot be undone, so the cache may say no, but only the server may say yes.
+                # Removing the finalizer cannot be undone, so a fresh list must confirm the cache.
                 profiles, bindings = await asyncio.gather(
                     *(self._writer.fetch_all(kind, key.namespace, whole=True) for kind in (PROFILE, BINDING))
                 )
@@ -86,7 +86,7 @@ class ReleaseIndex:
             return True
 
     async def _unprotect(self, obj: Object) -> bool:
-        """False if it has changed. Whoever deleted it since our look may count on a holder that we missed."""
+        """Removes the finalizer. False if the Release has changed: a holder may have come since our list."""
         if is_terminating(obj):
             await self._writer.remove_finalizer(obj, RELEASE_REF)
             return True

@@ -26,11 +26,10 @@ _INPUTS = {PROFILE, TARGET, BINDING, CRD, git_sync.KIND.group_kind}
 
 class Profiles(Controller):
     kind = KIND
-    stage = Stage.PROFILES
 
     def __init__(self, context: ControllerContext) -> None:
         super().__init__(context)
-        # The bindings of each Profile that has nothing to change. A new status then costs no pass over them.
+        # The bindings of each Profile whose bindings are up to date, so that a new status renders none.
         self._settled: dict[Key, set[Key]] = {}
         self._by_state = Index(self.cache, BINDING, _state)
         self.cache.add_indexer(self._notice)
@@ -82,7 +81,7 @@ class Profiles(Controller):
         if suspension(self.cache, obj):
             return wanted
         if not changed_beyond_status(obj, self.cache.get(key)):
-            self._settled[key] = wanted  # set first, so that whatever changes meanwhile undoes it
+            self._settled[key] = wanted  # before the writes, so that any change meanwhile clears it
         try:
             async with self.releases.lock(key):
                 await self.releases.protect(release_key(obj))
@@ -104,7 +103,7 @@ class Profiles(Controller):
             and not suspension(self.cache, binding)
         ]
         if any(self.cache.get(target_key(binding)) is None for binding in surplus):
-            # A Target that vanished with its CRD was not deleted by anyone's wish: its binding stays, frozen.
+            # A Target that went because its CRD was deleted keeps its binding, which freezes.
             crd = await self.writer.fetch(_TARGET_CRD, metadata_only=True)
             api = uid(crd) if crd and not is_terminating(crd) else None
             surplus = [

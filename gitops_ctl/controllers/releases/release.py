@@ -8,10 +8,11 @@ from gitops_ctl.controllers.controller import Controller, Wake, changed_beyond_s
 from gitops_ctl.controllers.releases.holders import holders, names
 from gitops_ctl.controllers.releases.index import RELEASE_REF
 from gitops_ctl.controllers.status import StatusBuilder
+from gitops_ctl.model.deletion import HoldCode
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating
-from gitops_ctl.model.order import Stage
-from gitops_ctl.prune.guards.guard import Evidence, Hold
+from gitops_ctl.prune.guards.guard import Evidence
+from gitops_ctl.prune.holds import Hold
 from gitops_ctl.render.release_binding import release_key
 from gitops_ctl.runtime.errors import Waiting
 
@@ -20,7 +21,6 @@ _MOST_NAMED = 50
 
 class Releases(Controller):
     kind = KIND
-    stage = Stage.ROLL_UP  # bindings and Profiles protect their Release themselves, before they use it
     always_finalized = False
 
     def wakes(self, key: Key, old: Object | None, new: Object | None) -> Iterator[Wake]:
@@ -54,7 +54,10 @@ class Releases(Controller):
             return None
         temporary = all(evidence.is_going(holder.obj) or not holder.active for holder in found)
         return Hold(
-            f"it is in use by {', '.join(_shortened(names(found)))}", approvable=False, temporary=temporary
+            f"it is in use by {', '.join(_shortened(names(found)))}",
+            approvable=False,
+            temporary=temporary,
+            code=HoldCode.IN_USE,
         )
 
 

@@ -14,10 +14,12 @@ from gitops_ctl.controllers.releases.resolver import BindingResolver, DesiredWeb
 from gitops_ctl.controllers.releases.target import refusal
 from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.model.builtin import NAMESPACE
+from gitops_ctl.model.deletion import HoldCode
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
 from gitops_ctl.model.order import Stage
-from gitops_ctl.prune.guards.guard import Evidence, Hold
+from gitops_ctl.prune.guards.guard import Evidence
+from gitops_ctl.prune.holds import Hold
 from gitops_ctl.render.release_binding import release_key, target_key
 from gitops_ctl.runtime.errors import Failure, Retry, Waiting
 
@@ -26,13 +28,12 @@ _MOST_NAMED = 3
 
 class ReleaseBindings(Controller):
     kind = KIND
-    stage = Stage.BINDINGS
 
     def __init__(self, context: ControllerContext) -> None:
         super().__init__(context)
         self._resolver = BindingResolver(self.cache, self.releases)
         self._sites = BoundSites(self, self._resolver)
-        self._blocked: set[Key] = set()  # by other specs, so any change to those may free them
+        self._blocked: set[Key] = set()  # bindings that wait for other specs, woken when any changes
 
     def wakes(self, key: Key, old: Object | None, new: Object | None) -> Iterator[Wake]:
         yield from super().wakes(key, old, new)
@@ -45,9 +46,8 @@ class ReleaseBindings(Controller):
         elif key.group_kind == NAMESPACE:
             targets = releases.targets_into.keys(key.name)
             bindings += (each for target in targets for each in releases.bindings_of.keys(target))
-        elif (
-            key.group_kind == BINDING and new is None
-        ):  # a site still names it if its finalizer was forced off
+        elif key.group_kind == BINDING and new is None:
+            # A Website still names the binding if someone removed its finalizer by hand.
             bindings += (
                 each for site in releases.sites_of.keys(key) for each in self._resolver.candidates(site)
             )
@@ -60,7 +60,7 @@ class ReleaseBindings(Controller):
     def _concerned_with(self, site: Key, old: Object | None, new: Object | None) -> Iterable[Key]:
         before, after = (parents(each) if each else [] for each in (old, new))
         if old and new and after and _state(old) == _state(new):
-            # A binding that joins or leaves is no news to the rest, and any one of them can repair drift.
+            # Only a binding that joined or left needs a new status. One more is woken to repair drift.
             return {*before}.symmetric_difference(after) | {after[0]}
         return [*before, *self._resolver.candidates(site)]
 
@@ -77,7 +77,7 @@ class ReleaseBindings(Controller):
             await self._settle(desired.site, obj)
             if self._resolver.resolution(desired.site).desires.get(Key.of(obj)) != desired:
                 return  # something changed meanwhile, and has woken it again
-            self._check_granted(Key.of(obj), desired)
+            self._check_agreed(Key.of(obj), desired)
             for former in self.releases.sites_of.keys(Key.of(obj)):
                 if former != desired.site:
                     await self._settle(former, obj)
@@ -104,27 +104,31 @@ class ReleaseBindings(Controller):
         return self.releases.sites_of[Key.of(obj)]
 
     def dependents(self, obj: Object, is_going: Callable[[Object], bool]) -> list[Object]:
-        """The eldest binding answers for a shared Website: holding that one is enough to keep it."""
+        """A shared Website counts only for its eldest binding: holding that one is enough to keep it."""
         resolutions = ((site, self._resolver.resolution(Key.of(site))) for site in self.children_of(obj))
         return [
             site
             for site, resolution in resolutions
             if resolution.eldest in (None, Key.of(obj))
-            and all(self._is_going(each, is_going) for each in resolution.keepers.values())
+            and all(self._is_going(each, is_going) for each in resolution.bindings.values())
         ]
 
     async def guard(self, obj: Object, evidence: Evidence) -> Hold | None:
-        """A rename and a typo in one commit must not take the site down."""
+        """Holds a binding while a broken one may be its successor, as after a rename with a typo."""
         for site in map(Key.of, self.dependents(obj, evidence.is_going)):
-            for stray in self._resolver.strays(obj["metadata"]["namespace"]):
-                is_ours = sync_behind(self.cache, stray) == sync_behind(self.cache, obj)
-                if is_ours and self._may_mean(stray, site) and not self._is_going(stray, evidence.is_going):
-                    reason = f"{Key.of(stray)} may be meant to keep {site}, and does not work yet"
-                    return Hold(reason, approvable=False)
+            for broken in self._resolver.broken_bindings(obj["metadata"]["namespace"]):
+                is_ours = sync_behind(self.cache, broken) == sync_behind(self.cache, obj)
+                if (
+                    is_ours
+                    and self._may_be_meant_for(broken, site)
+                    and not self._is_going(broken, evidence.is_going)
+                ):
+                    reason = f"{Key.of(broken)} may be meant to keep {site}, and does not work yet"
+                    return Hold(reason, approvable=False, code=HoldCode.SUCCESSOR_NOT_READY)
         return None
 
     async def _let_profile_finish(self, binding: Object) -> None:
-        """Halfway through a slow Profile's work, its bindings would seem to disagree."""
+        """Waits while the binding's Profile is writing its bindings: halfway, they would seem to disagree."""
         for lock in map(self.releases.lock, parents(binding)):
             if lock.locked():
                 self.context.step_aside()
@@ -138,9 +142,9 @@ class ReleaseBindings(Controller):
             self._blocked.add(Key.of(binding))
             raise
 
-    def _check_granted(self, key: Key, desired: DesiredWebsite) -> None:
+    def _check_agreed(self, key: Key, desired: DesiredWebsite) -> None:
         resolution = self._resolver.resolution(desired.site)
-        if resolution.verdict.version != desired.version:
+        if resolution.decision.version != desired.version:
             self._blocked.add(key)
             rivals = resolution.rivals(desired.version)
             more = f" and {len(rivals) - _MOST_NAMED} more" if len(rivals) > _MOST_NAMED else ""
@@ -155,9 +159,9 @@ class ReleaseBindings(Controller):
         target = self.cache.get(target_key(binding))
         return is_going(binding) or bool(parents(binding) and target and is_going(target))
 
-    def _may_mean(self, stray: Object, site: Key) -> bool:
-        """Whether nothing that does work about the binding points away from this Website."""
-        release, target = self.cache.get(release_key(stray)), self.cache.get(target_key(stray))
+    def _may_be_meant_for(self, broken: Object, site: Key) -> bool:
+        """Whether a broken binding could be meant for this Website, going by the references that resolve."""
+        release, target = self.cache.get(release_key(broken)), self.cache.get(target_key(broken))
         return (release is None or site.name.startswith(release["spec"]["uniqueName"])) and (
             target is None or bool(refusal(self.cache, target)) or leads_to(target, site)
         )

@@ -1,4 +1,4 @@
-"""What each binding wants, and how matters stand for a Website that several may want."""
+"""The Website that each binding asks for, and the outcome where several ask for the same one."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +13,7 @@ from gitops_ctl.apply.plan import applied_digest, with_digest
 from gitops_ctl.controllers.controller import changed_beyond_status, finalized
 from gitops_ctl.controllers.owners import parents, suspension
 from gitops_ctl.controllers.releases.index import ReleaseIndex
-from gitops_ctl.controllers.releases.sharing import Verdict, decide
+from gitops_ctl.controllers.releases.sharing import Decision, decide
 from gitops_ctl.controllers.releases.target import refusal
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model import well_known
@@ -37,25 +37,25 @@ class DesiredWebsite(NamedTuple):
 
 @dataclass
 class Resolution:
-    """Worked out once for all of a Website's bindings, or each of them would look at every other."""
+    """What one Website is to run. It is worked out once for all its bindings, to avoid quadratic work."""
 
     desires: dict[Key, DesiredWebsite]
-    keepers: dict[Key, Object]  # the bindings that want the Website, or hold it frozen
-    eldest: Key | None  # of the keepers that the Website names
-    verdict: Verdict
+    bindings: dict[Key, Object]  # the bindings that want the Website, or hold it frozen
+    eldest: Key | None  # of the bindings that the Website names
+    decision: Decision
     is_suspended: bool
-    is_enlisted: bool = False  # its keepers are known to have their finalizer
+    has_finalizers: bool = False  # its bindings are known to have their finalizer
     _rivals: dict[str, list[Key]] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> str:
-        return ",".join(f"{key.namespace}/{key.name}" for key in self.verdict.bindings)
+        return ",".join(f"{key.namespace}/{key.name}" for key in self.decision.bindings)
 
     @cached_property
     def author(self) -> Key | None:
-        """The oldest binding that gets its wish."""
+        """The oldest binding that asks for the version which the Website is to run."""
         return next(
-            (key for key, desired in self.desires.items() if desired.version == self.verdict.version), None
+            (key for key, desired in self.desires.items() if desired.version == self.decision.version), None
         )
 
     @cached_property
@@ -69,11 +69,12 @@ class Resolution:
         """The bindings that keep the Website from moving to this version."""
         if version not in self._rivals:
             agreeing = {key for key, desired in self.desires.items() if desired.version == version}
-            self._rivals[version] = [key for key in self.verdict.bindings if key not in agreeing]
+            self._rivals[version] = [key for key in self.decision.bindings if key not in agreeing]
         return self._rivals[version]
 
 
 def version_of(site: Object | None) -> str | None:
+    """The digest of what a bound Website runs, without the part that covers its bindings' names."""
     return (applied_digest(site) or "").partition("-")[0] if site else None
 
 
@@ -81,22 +82,23 @@ class BindingResolver:
     def __init__(self, cache: Cache, releases: ReleaseIndex) -> None:
         self._cache = cache
         self._releases = releases
-        self._resolver: dict[Key, DesiredWebsite] = {}
+        self._desired: dict[Key, DesiredWebsite] = {}
         self._resolutions: dict[Key, Resolution] = {}
-        self._strays: dict[str, list[Object]] = {}
+        self._broken: dict[str, list[Object]] = {}
         cache.add_indexer(self._notice)
 
     def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:
         if new is None:
-            self._resolver.pop(key, None)
+            self._desired.pop(key, None)
         had_left = (
             key.group_kind == BINDING and old and is_terminating(old) and (not new or is_terminating(new))
         )
         if key.group_kind in _INPUTS and not had_left and changed_beyond_status(old, new):
             self._resolutions.clear()
-            self._strays.clear()
+            self._broken.clear()
 
     def of(self, binding: Object) -> DesiredWebsite:
+        """The Website that the binding asks for. Raises if its Release or Target cannot give one."""
         release, target = self._cache.get(release_key(binding)), self._cache.get(target_key(binding))
         if release is None or target is None:
             missing = target_key(binding) if release else release_key(binding)
@@ -104,10 +106,10 @@ class BindingResolver:
         if why := refusal(self._cache, target):
             raise Failure("NotInvited", why, Retry.NEVER)
         key, specs = Key.of(binding), (release["spec"], target.get("spec"))
-        desired = self._resolver.get(key)
+        desired = self._desired.get(key)
         if desired is None or desired.specs != specs:
             body = website(release, target)
-            desired = self._resolver[key] = DesiredWebsite(Key.of(body), body, digest(body), specs)
+            desired = self._desired[key] = DesiredWebsite(Key.of(body), body, digest(body), specs)
         return desired
 
     def if_any(self, binding: Object) -> DesiredWebsite | None:
@@ -136,23 +138,23 @@ class BindingResolver:
         live = self._cache.get(site)
         live = live if live and ownership.is_child(live) else None
         named = set(parents(live) if live else ())
-        bindings = filter(None, map(self._cache.get, named.union(self.candidates(site))))
-        desires, keepers = {}, {}
-        for binding in sorted(filter(self.is_active, bindings), key=_age):
+        candidates = filter(None, map(self._cache.get, named.union(self.candidates(site))))
+        desires, bindings = {}, {}
+        for binding in sorted(filter(self.is_active, candidates), key=_age):
             key = Key.of(binding)
             desired = None if suspension(self._cache, binding) else self.if_any(binding)
             if desired and desired.site == site:
-                desires[key], keepers[key] = desired, binding
+                desires[key], bindings[key] = desired, binding
             elif desired is None and key in named:
-                keepers[key] = binding
+                bindings[key] = binding
         versions = {key: desired.version for key, desired in desires.items()}
-        verdict = decide(versions, keepers.keys() - desires.keys(), named, version_of(live))
+        decision = decide(versions, bindings.keys() - desires.keys(), named, version_of(live))
         is_suspended = live is not None and (
             well_known.own_suspension(live) is not None
-            or any(suspension(self._cache, keepers[key]) for key in keepers.keys() - desires.keys())
+            or any(suspension(self._cache, bindings[key]) for key in bindings.keys() - desires.keys())
         )
-        eldest = next((key for key in keepers if key in named), None)
-        return Resolution(desires, keepers, eldest, verdict, is_suspended)
+        eldest = next((key for key in bindings if key in named), None)
+        return Resolution(desires, bindings, eldest, decision, is_suspended)
 
     def expected_by(self, site: Key) -> Key | None:
         """A Profile that wants this Website, and has yet to make its binding for it."""
@@ -170,17 +172,17 @@ class BindingResolver:
                     return Key.of(owner)
         return None
 
-    def strays(self, namespace: str) -> list[Object]:
+    def broken_bindings(self, namespace: str) -> list[Object]:
         """The bindings that have no Website, and cannot say which they want."""
-        if namespace not in self._strays:
-            self._strays[namespace] = [
+        if namespace not in self._broken:
+            self._broken[namespace] = [
                 binding
                 for binding in self._releases.bindings_in[namespace]
                 if self.is_active(binding)
                 and not self._releases.sites_of.keys(Key.of(binding))
                 and not self.if_any(binding)
             ]
-        return self._strays[namespace]
+        return self._broken[namespace]
 
 
 def _age(binding: Object) -> tuple[str, Key]:

@@ -6,16 +6,16 @@ from typing import NamedTuple
 from gitops_ctl.model.identity import Key
 
 
-class Verdict(NamedTuple):
+class Decision(NamedTuple):
     version: str | None  # None leaves the Website as it is
     bindings: list[Key]  # those to name on it
 
 
-def decide(desires: Mapping[Key, str], frozen: Set[Key], named: Set[Key], running: str | None) -> Verdict:
-    """`wishes` has the version that each binding wants, oldest binding first.
+def decide(desires: Mapping[Key, str], frozen: Set[Key], named: Set[Key], running: str | None) -> Decision:
+    """`desires` has the version that each binding wants, oldest binding first.
 
-    The Website moves only when all its incumbents agree. A `frozen` one, whose Release or Target is missing,
-    agrees to nothing new. A newcomer has no say until the incumbents are gone.
+    The Website changes only when all the bindings `named` on it agree. A `frozen` one, whose Release or
+    Target is missing, agrees to no change. Any other binding has no say until the named ones are gone.
     """
     incumbents = [key for key in desires if key in named]
     versions = {desires[key] for key in incumbents}
@@ -23,6 +23,6 @@ def decide(desires: Mapping[Key, str], frozen: Set[Key], named: Set[Key], runnin
         version = running if running in desires.values() else None
     else:
         version = next(iter(versions or desires.values()), None)
-    return Verdict(
+    return Decision(
         version, sorted({*frozen, *incumbents, *(key for key in desires if desires[key] == version)})
     )

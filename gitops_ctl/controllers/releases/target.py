@@ -1,4 +1,4 @@
-"""A Target's status says where it points, and whether it is welcome there."""
+"""A Target's status says where it points, and whether that namespace invites it."""
 
 from collections.abc import Callable, Iterator
 
@@ -10,7 +10,6 @@ from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.identity import Key, Object
-from gitops_ctl.model.order import Stage
 from gitops_ctl.render.target import destination, invited
 
 
@@ -28,7 +27,6 @@ def refusal(cache: Cache, target: Object) -> str | None:
 
 class Targets(Controller):
     kind = KIND
-    stage = Stage.ROLL_UP
     always_finalized = False
 
     def wakes(self, key: Key, old: Object | None, new: Object | None) -> Iterator[Wake]:

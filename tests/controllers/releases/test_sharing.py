@@ -6,7 +6,7 @@ from gitops_ctl.controllers.releases.sharing import decide
 
 
 @pytest.mark.parametrize(
-    ("wishes", "frozen", "named", "running", "version", "bindings"),
+    ("desires", "frozen", "named", "running", "version", "bindings"),
     [
         pytest.param({}, "", "a", "v1", None, "", id="the last has gone"),
         pytest.param({"b": "v1", "a": "v2"}, "", "", None, "v1", "b", id="the oldest gets a new site"),
@@ -25,23 +25,23 @@ from gitops_ctl.controllers.releases.sharing import decide
         pytest.param({"b": "v1"}, "a", "a", "v1", "v1", "ab", id="joining a frozen one"),
     ],
 )
-def test_what_a_shared_website_runs(wishes, frozen, named, running, version, bindings):
-    assert decide(wishes, set(frozen), set(named), running) == (version, list(bindings))
+def test_what_a_shared_website_runs(desires, frozen, named, running, version, bindings):
+    assert decide(desires, set(frozen), set(named), running) == (version, list(bindings))
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_site_moves_only_with_every_incumbent_and_then_stays(seed):
     rng = random.Random(seed)
     for _ in range(500):
-        wishes = {name: rng.choice(["v1", "v2", "v3"]) for name in rng.sample("abcde", rng.randrange(5))}
+        desires = {name: rng.choice(["v1", "v2", "v3"]) for name in rng.sample("abcde", rng.randrange(5))}
         running = rng.choice([None, "v1", "v2"])
         named = set(rng.sample("abcde", rng.randrange(4))) if running else set()
-        frozen = {name for name in sorted(named - wishes.keys()) if rng.random() < 0.5}
-        verdict = version, bindings = decide(wishes, frozen, named, running)
+        frozen = {name for name in sorted(named - desires.keys()) if rng.random() < 0.5}
+        decision = version, bindings = decide(desires, frozen, named, running)
 
         if version not in (None, running):
-            assert not frozen and all(wishes[name] == version for name in named & wishes.keys())
-        assert bool(bindings) == bool(wishes or frozen)
-        assert frozen | (named & wishes.keys()) <= set(bindings)
-        assert all(wishes[name] == version for name in set(bindings) - named)
-        assert decide(wishes, frozen, set(bindings), version or running) == verdict
+            assert not frozen and all(desires[name] == version for name in named & desires.keys())
+        assert bool(bindings) == bool(desires or frozen)
+        assert frozen | (named & desires.keys()) <= set(bindings)
+        assert all(desires[name] == version for name in set(bindings) - named)
+        assert decide(desires, frozen, set(bindings), version or running) == decision
