@@ -14,7 +14,6 @@ from gitops_ctl.prune.baseline import Baseline
 from gitops_ctl.prune.impact import Impact, defined_by
 from gitops_ctl.prune.intent import Intent
 from gitops_ctl.prune.plan import Plan
-from gitops_ctl.render.expansion import Expander
 
 
 class _ExpectedCluster:
@@ -23,9 +22,8 @@ class _ExpectedCluster:
     def __init__(self, base: Snapshot, gone: Mapping[Key, Object], staying: Mapping[Key, Object]) -> None:
         self._apps = base.app_of
         self._objects = {**gone, **staying}
-        produced = Expander().expand({key: each.body for key, each in base.documents.items()}, {}).produced
         # The declared documents that each leaving child comes from, however many specs lie between.
-        self.origins = {key: origins for key, origins in produced.items() if key in gone}
+        self.origins = {key: origins for key, origins in base.produced.items() if key in gone}
         self._children: dict[Key, list[Key]] = defaultdict(list)
         for key, origins in self.origins.items():
             for origin in origins:
