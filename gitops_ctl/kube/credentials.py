@@ -1,24 +1,29 @@
 """Finding the API server and proving who we are, from a kubeconfig or from inside a pod."""
 
-import math
+import binascii
 import os
 import re
 import ssl
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+from urllib.parse import quote
 from urllib.request import getproxies_environment, proxy_bypass
 
 import yaml
-from msgspec import structs
 from yarl import URL
 
-from gitops_ctl.kube import exec_plugin
-from gitops_ctl.kube.kubeconfig import Choice, Cluster, User, choose
 from gitops_ctl.model.diagnostics import Fatal
+from gitops_ctl.model.redaction import without_credentials
+
+if TYPE_CHECKING:
+    from gitops_ctl.kube.kubeconfig import Login
 
 POD_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token"
 POD_AUTHORITY = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt"
@@ -32,6 +37,7 @@ _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 class Credentials:
     kubeconfig: str | None  # None inside a pod
     context: str | None
+    namespace: str  # the context's, if it sets one
     server: str
     tls: ssl.SSLContext
     server_name: str | None
@@ -46,28 +52,40 @@ class Credentials:
         return fresh
 
 
+def preload() -> None:
+    """Starts the slow import that `load` needs, so that it overlaps with waiting for Git."""
+    threading.Thread(target=import_module, args=["gitops_ctl.kube.kubeconfig"]).start()
+
+
 def load(kubeconfig: str | None, context: str | None) -> Credentials:
     """Blocks while an exec plugin runs."""
     named = kubeconfig or os.environ.get("KUBECONFIG")
     paths = named or "~/.kube/config"
     listed = (Path(path).expanduser() for path in paths.split(os.pathsep))
-    files = [path for path in listed if path.is_file() and path.stat().st_size]
+    files = [path for path in listed if path.is_fifo() or (path.is_file() and path.stat().st_size)]
     # Unlike kubectl, never after a mistyped KUBECONFIG: in CI, that would sync into the runner's own cluster.
     in_pod = not (files or named or context) and "KUBERNETES_SERVICE_HOST" in os.environ
     if not files and not in_pod:
         raise Fatal(f"no kubeconfig at {paths}: pass --kubeconfig, or try `gitops-ctl sandbox up`")
+
+    from gitops_ctl.kube.kubeconfig import of_context, of_pod
+
     try:
-        return _credentials(None, _of_pod()) if in_pod else _credentials(paths, choose(files, context))
+        if in_pod:
+            return _credentials(None, of_pod(POD_TOKEN, POD_AUTHORITY))
+        return _credentials(paths, of_context(files, context))
     except (yaml.YAMLError, OSError, KeyError, ValueError, TypeError, AttributeError) as error:
         where = "the credentials of this pod" if in_pod else paths
         raise Fatal(f"cannot use {where}: {_cause(error)}") from None
 
 
 def _cause(error: Exception) -> str:
-    """Without quoting the file, which holds tokens."""
+    """What is wrong with a kubeconfig, without quoting it, because it holds tokens."""
     if isinstance(error, yaml.YAMLError | UnicodeError):
         mark = getattr(error, "problem_mark", None)
         return f"line {mark.line + 1} is not valid YAML" if mark else "it is not YAML in UTF-8"
+    if isinstance(error, binascii.Error):
+        return "a certificate or key in it is not valid base64"
     if isinstance(error, KeyError):
         return f"an entry lacks {error}"
     if isinstance(error, TypeError | AttributeError):
@@ -75,79 +93,59 @@ def _cause(error: Exception) -> str:
     return str(error)
 
 
-def _of_pod() -> Choice:
-    host, port = os.environ["KUBERNETES_SERVICE_HOST"], int(os.environ.get("KUBERNETES_SERVICE_PORT", 443))
-    cluster = Cluster(
-        str(URL.build(scheme="https", host=host, port=port)), certificate_authority=POD_AUTHORITY
-    )
-    return Choice("", (cluster, Path()), (User(token_file=POD_TOKEN), Path()))
-
-
-def _credentials(kubeconfig: str | None, choice: Choice) -> Credentials:
-    (cluster, cluster_folder), (user, folder) = choice.cluster, choice.user
-    server = cluster.server.rstrip("/")
-    if not server.startswith(("https://", "http://")):
+def _credentials(kubeconfig: str | None, login: "Login") -> Credentials:
+    if not login.server.startswith(("https://", "http://")):
         raise ValueError("the server's address must begin with https://")
-    expires = time.time() + _REREAD_SECONDS
-    if user.exec:
-        user, expires = _as_issued(user, exec_plugin.run(user.exec, cluster, folder))
-    token = (
-        _token(user, folder) if server.startswith("https://") else None
-    )  # like kubectl, never in the clear
-    headers = [
-        ("Authorization", token and f"Bearer {token.strip()}"),
-        ("Impersonate-User", user.as_user),
-        ("Impersonate-Uid", user.as_uid),
-        *(("Impersonate-Group", group) for group in user.as_groups or ()),
-    ]
-    if not all(value.isprintable() for _, value in headers if value):
-        raise ValueError("the token or user name holds a line break")
+    proxy = login.cluster.get("proxy-url") or (_proxy_for(URL(login.server)) if kubeconfig else None)
+    if proxy and not proxy.lower().startswith(("http://", "https://")):
+        raise ValueError(
+            f"the proxy {without_credentials(proxy)} is not an HTTP proxy, and SOCKS is not supported: "
+            "name an HTTP proxy, or forward the server's port with `ssh -L` and set tls-server-name"
+        )
+    if login.plugin_expiry is None:
+        expires = time.time() + _REREAD_SECONDS
+    else:
+        expires = max(login.plugin_expiry - _EXPIRY_MARGIN_SECONDS, time.time() + 1)
     return Credentials(
         kubeconfig=kubeconfig,
-        context=choice.context or None,
-        server=server,
-        tls=_tls(cluster, cluster_folder, user, folder),
-        server_name=cluster.tls_server_name,
-        proxy=cluster.proxy_url or (_proxy_for(URL(server)) if kubeconfig else None),
-        headers=[(name, value) for name, value in headers if value],
+        context=login.context,
+        namespace=login.namespace,
+        server=login.server,
+        tls=_tls(login),
+        server_name=login.cluster.get("tls-server-name"),
+        proxy=proxy,
+        headers=_headers(login),
         expires=expires,
     )
 
 
-def _as_issued(user: User, issued: exec_plugin.Issued) -> tuple[User, float]:
-    """The user with what a plugin issued, and when to ask again."""
-    if issued.token:
-        user = structs.replace(user, token=issued.token, token_file=None)
-    if issued.client_certificate_data and issued.client_key_data:
-        certificate, key = issued.client_certificate_data.encode(), issued.client_key_data.encode()
-        user = structs.replace(user, client_certificate_data=certificate, client_key_data=key)
-    if not issued.expiration_timestamp:
-        return user, math.inf  # good until the server refuses it
-    return user, max(issued.expiration_timestamp.timestamp() - _EXPIRY_MARGIN_SECONDS, time.time() + 1)
+def _headers(login: "Login") -> list[tuple[str, str]]:
+    is_encrypted = login.server.startswith("https://")  # like kubectl, send no token in the clear
+    extras = login.user.get("as-user-extra", {})
+    headers = [
+        ("Authorization", is_encrypted and (login.authorization or "").strip()),
+        ("Impersonate-User", login.user.get("as")),
+        ("Impersonate-Uid", login.user.get("as-uid")),
+        *(("Impersonate-Group", group) for group in login.user.get("as-groups", ())),
+        *((f"Impersonate-Extra-{quote(name, safe='')}", each) for name in extras for each in extras[name]),
+    ]
+    present = [(name, str(value)) for name, value in headers if value]
+    if not all(value.isprintable() for _, value in present):
+        raise ValueError("the token or user name holds a line break")
+    return present
 
 
-def _token(user: User, folder: Path) -> str | None:
-    if user.token_file:
-        return (folder / user.token_file).read_text()
-    # The deprecated OIDC provider's token is used as it stands: kubectl renews it, and saves the new one.
-    provided = (user.auth_provider and user.auth_provider.config) or {}
-    return user.token or provided.get("id-token")
-
-
-def _tls(cluster: Cluster, cluster_folder: Path, user: User, user_folder: Path) -> ssl.SSLContext:
-    def pem(data: bytes | None, folder: Path, path: str | None) -> bytes:
-        return data or ((folder / path).read_bytes() if path else b"")
-
-    authority = pem(cluster.certificate_authority_data, cluster_folder, cluster.certificate_authority)
-    tls = ssl.create_default_context(cadata=authority.decode("ascii", "ignore") or None)
+def _tls(login: "Login") -> ssl.SSLContext:
+    tls = ssl.create_default_context(cadata=login.authority.decode("ascii", "ignore") or None)
     tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # many cluster CAs fail it, and kubectl accepts them
-    if cluster.insecure_skip_tls_verify:
+    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # a cluster's CA may be an intermediate
+    if login.cluster.get("insecure-skip-tls-verify") is True:
         tls.check_hostname = False
         tls.verify_mode = ssl.CERT_NONE
-    if certificate := pem(user.client_certificate_data, user_folder, user.client_certificate):
+    if login.certificate:
         with TemporaryDirectory(prefix="gitops-ctl-") as scratch:  # Python reads a key only from a file
             chain = Path(scratch, "client.pem")
-            chain.write_bytes(certificate + b"\n" + pem(user.client_key_data, user_folder, user.client_key))
+            chain.write_bytes(login.certificate)
             tls.load_cert_chain(chain, password="")  # or OpenSSL would prompt
     return tls
 

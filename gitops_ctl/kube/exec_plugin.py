@@ -1,69 +1,50 @@
-"""Running a kubeconfig's credential plugin, within a time limit."""
+"""Running a kubeconfig's credential plugin through the `kubernetes` package, within a time limit."""
+
+# mypy: allow-untyped-calls
 
 import os
-import subprocess
+import re
+import shutil
 import sys
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import msgspec
-from msgspec import structs
+from kubernetes.config import ConfigException
+from kubernetes.config.exec_provider import ExecProvider
 
-from gitops_ctl.kube.kubeconfig import Cluster, Plugin
+from gitops_ctl.kube import time_limit
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.redaction import one_line
 
 SECONDS = 60
 
 
-class Issued(msgspec.Struct, rename="camel"):
-    token: str | None = None
-    client_certificate_data: str | None = None
-    client_key_data: str | None = None
-    expiration_timestamp: datetime | None = None
+def name_of(plugin: Any) -> str:
+    return f"the credential plugin {one_line(plugin['command'])}"
 
 
-class _Answer(msgspec.Struct):
-    status: Issued
-
-
-def run(plugin: Plugin, cluster: Cluster, folder: Path) -> Issued:
-    """`folder` holds the kubeconfig, and a command with a slash in it is relative to that."""
-    command = plugin.command
-    name = f"the credential plugin {one_line(command)}"
-    interactive = plugin.interactive_mode != "Never" and os.isatty(0) and sys.stderr.isatty()
-    spec: dict[str, Any] = {"interactive": interactive}
-    if plugin.provide_cluster_info:
-        spec["cluster"] = msgspec.to_builtins(
-            structs.replace(cluster, certificate_authority=None, extensions=None)
-        )
-        for extension in cluster.extensions or ():
-            if extension["name"] == "client.authentication.k8s.io/exec":
-                spec["cluster"]["config"] = extension["extension"]
-    info = {"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec}
-    env = {entry["name"]: entry["value"] for entry in plugin.env or ()}
+def run(plugin: Any, folder: Path, cluster: Any) -> dict[str, Any]:
+    """The status of the plugin's ExecCredential. A command with a slash in it is relative to `folder`."""
+    provider = ExecProvider(plugin, None, cluster)
+    command, *arguments = map(str, provider.args)
+    program = shutil.which(folder.absolute() / command if "/" in command else command)
+    if program is None:
+        hint = " ".join((plugin.safe_get("installHint") or "").split())
+        raise Fatal(f"{name_of(plugin)} is not installed. {one_line(hint)}".rstrip(". "))
+    provider.args = [program, *arguments]
+    if os.name == "posix" and not sys.stdout.isatty():  # at a terminal, the plugin may wait for the user
+        terminal = os.ttyname(2) if os.isatty(2) else ""
+        provider.args[:0] = [sys.executable, "-I", "-S", time_limit.__file__, str(SECONDS), terminal]
     try:
-        done = subprocess.run(
-            [folder / command if "/" in command else command, *(plugin.args or ())],
-            env={**os.environ, **env, "KUBERNETES_EXEC_INFO": msgspec.json.encode(info).decode()},
-            stdin=None if interactive else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=None if sys.stderr.isatty() else subprocess.PIPE,  # it may show a code to sign in with
-            timeout=None if interactive else SECONDS,
-        )
-    except FileNotFoundError:
-        hint = " ".join(plugin.install_hint.split())
-        raise Fatal(f"{name} is not installed. {one_line(hint)}".rstrip(". ")) from None
-    except subprocess.TimeoutExpired:
-        raise Fatal(f"{name} did not answer in {SECONDS} s") from None
-    if done.returncode:
-        said = " ".join((done.stderr or b"").decode(errors="replace").split())[-300:]
-        raise Fatal(f"{name} failed: {one_line(said) or f'exit code {done.returncode}'}")
-    try:
-        issued = msgspec.json.decode(done.stdout, type=_Answer).status
-    except msgspec.DecodeError as error:
-        raise Fatal(f"{name} did not print an ExecCredential: {error}") from None
-    if not issued.token and not (issued.client_certificate_data and issued.client_key_data):
-        raise Fatal(f"{name} gave neither a token nor a certificate with its key")
-    return issued
+        return dict(provider.run())
+    except (ConfigException, TypeError) as error:
+        raise Fatal(f"{name_of(plugin)} {_what_went_wrong(str(error))}") from None
+
+
+def _what_went_wrong(message: str) -> str:
+    failed = re.match(r"exec: process returned (-?\d+)\.?(.*)", message, re.DOTALL)
+    if not failed:
+        return f"did not print an ExecCredential: {one_line(message.removeprefix('exec: '))}"
+    if int(failed[1]) == time_limit.TIMED_OUT:
+        return f"did not answer in {SECONDS} s"
+    return f"failed: {one_line(' '.join(failed[2].split())[-300:]) or f'exit code {failed[1]}'}"

@@ -3,10 +3,11 @@
 import asyncio
 import json
 import math
+import os
 import ssl
 import tempfile
 import textwrap
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from datetime import UTC, datetime
 
 import pytest
@@ -18,6 +19,7 @@ from gitops_ctl.sandbox.admin import CONTEXT
 from gitops_ctl.sandbox.certificates import Identity
 
 EXEC_VERSION = "client.authentication.k8s.io/v1"
+EMPTY_ANSWER = {"apiVersion": EXEC_VERSION, "kind": "ExecCredential", "status": {}}
 
 
 async def whoami(client):
@@ -37,7 +39,7 @@ class Plugin:
         self._script.chmod(0o755)
 
     def issues(self, before="", **status):
-        answer = {"apiVersion": EXEC_VERSION, "kind": "ExecCredential", "status": status}
+        answer = {**EMPTY_ANSWER, "status": status}
         self.does(f"{before}\ncat <<'END'\n{json.dumps(answer)}\nEND")
 
     @property
@@ -109,6 +111,26 @@ async def test_a_plugin_may_issue_a_certificate(cluster, connect, alice, plugin)
     assert await whoami(await connect(cluster.kubeconfig_for(user=plugin.user))) == "alice"
 
 
+async def test_a_token_or_certificate_beside_a_plugin_wins(cluster, connect, alice, plugin, tmp_path):
+    plugin.does("exit 1")
+    files = {"client-certificate": str(tmp_path / "alice.crt"), "client-key": str(tmp_path / "alice.key")}
+    for name, own in {"admin": {"token": cluster.admin.token}, "alice": files}.items():
+        assert await whoami(await connect(cluster.kubeconfig_for(user=plugin.user | own))) == name
+
+
+async def test_a_kubeconfig_from_a_pipe_outlasts_a_renewal(cluster, connect, monkeypatch):
+    monkeypatch.setattr(credentials, "_REREAD_SECONDS", 0)
+    config = cluster.admin.kubeconfig()
+    config["contexts"][0]["context"]["namespace"] = "shop"
+    reading, writing = os.pipe()
+    os.write(writing, json.dumps(config).encode())
+    os.close(writing)
+    client = await connect(f"/dev/fd/{reading}")
+    assert (await whoami(client), client.namespace) == ("admin", "shop")
+    assert credentials.load(f"/dev/fd/{reading}", None).server == cluster.server
+    os.close(reading)
+
+
 def test_a_plugin_gets_its_arguments_environment_and_cluster(cluster, plugin, tmp_path):
     plugin.issues(before='printf "%s\\n" "$1" "$ZONE" "$KUBERNETES_EXEC_INFO" > "$0.saw"', token="t")
     plugin.user["exec"] |= {
@@ -116,10 +138,16 @@ def test_a_plugin_gets_its_arguments_environment_and_cluster(cluster, plugin, tm
         "env": [{"name": "ZONE", "value": "eu"}],
         "provideClusterInfo": True,
     }
-    loaded = credentials.load(str(cluster.kubeconfig_for(user=plugin.user)), None)
+    config = json.loads(cluster.kubeconfig_for(user=plugin.user).read_text())
+    entry = config["clusters"][0]["cluster"]
+    described = dict(entry)
+    (tmp_path / "ca.crt").write_bytes(b64decode(entry.pop("certificate-authority-data")))
+    entry["certificate-authority"] = "ca.crt"
+    (tmp_path / "config").write_text(json.dumps(config))
+    loaded = credentials.load(str(tmp_path / "config"), None)
 
     argument, zone, info = (tmp_path / "plugin.saw").read_text().splitlines()
-    assert (argument, zone, json.loads(info)["spec"]["cluster"]["server"]) == ("a b", "eu", cluster.server)
+    assert (argument, zone, json.loads(info)["spec"]["cluster"]) == ("a b", "eu", described)
     assert loaded.expires == math.inf
 
 
@@ -179,8 +207,8 @@ async def test_a_renewal_never_moves_to_another_context_or_server(cluster, proxy
     [
         ("echo session expired >&2; exit 1", "failed: session expired"),
         ("echo s3cret", "did not print an ExecCredential"),
-        ("""echo '{"status": {}}'""", "neither a token nor a certificate"),
-        ("exec sleep 30", "did not answer"),
+        (f"echo '{json.dumps(EMPTY_ANSWER)}'", "neither a token nor a certificate"),
+        ("sleep 30", "did not answer"),
         (None, "is not installed"),
     ],
 )
@@ -238,6 +266,12 @@ async def test_a_server_of_another_authority_gets_no_request(cluster, proxy, con
     assert proxy.requests == []
 
 
+async def test_an_authority_that_is_not_a_root_is_trusted(cluster, connect, tmp_path):
+    """The server's own certificate stands in for an intermediate: neither is self-signed."""
+    cluster.admin._replace(authority=(cluster.sandbox.folder / "server.crt").read_text()).save(tmp_path)
+    assert await whoami(await connect(tmp_path / "kubeconfig")) == "admin"
+
+
 async def test_what_other_tools_write_is_read(cluster, connect, tmp_path):
     config = cluster.admin.kubeconfig()
     entry = config["clusters"][0]["cluster"]
@@ -283,8 +317,10 @@ users: [{name: u, user: {token: s3cret}}]
         ("user: {token: s3cret}", "token: s3cret", "lacks 'user'"),
         ("{token: s3cret}", "{token: s3cret]", "line 4 is not valid YAML"),
         ("s3cret", '"s3cret\\nmore"', "line break"),
-        ("token: s3cret", "client-certificate-data: s3cret", "Invalid base64"),
-        ("token: s3cret", "exec: {args: [s3cret]}", "missing required field `command`"),
+        ("token: s3cret", "client-certificate-data: s3cret", "not valid base64"),
+        ("token: s3cret", "exec: {args: [s3cret]}", "lacks 'command'"),
+        ("server:", "proxy-url: 'socks5://me:s3cret@127.0.0.1:1', server:", "SOCKS is not supported"),
+        ("user: u}", "user: typo}", "no user typo; it has: u"),
         ("https://", "", "must begin with https://"),
         ("current-context: c", "", "no current context"),
         (GOOD, "s3cret", "form of a kubeconfig"),
