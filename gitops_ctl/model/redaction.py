@@ -7,11 +7,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from gitops_ctl.model.identity import Object
+from gitops_ctl.model.nested import dig
 
 MASK = "***"
 # The second form is a password with an unescaped `/`, which a port and a path must not be taken for.
 _URL_CREDENTIALS = re.compile(r"(?<=://)(?:[^/\s]+|[^/\s:]+:(?![0-9]+/)[^\s@]+)(?=@)")
 _GO_ESCAPES = {ord(each): f"\\u{ord(each):04x}" for each in "<>&\u2028\u2029"}
+_SHORT = 6  # a value with fewer characters also turns up by chance
+_STRUCTURED_VALUE = re.compile(r"(?<=value: )[&*\[\]\w.]*(?=\{)")  # as JSON, or in Go's syntax
+_BRACE_OR_STRING = re.compile(r'[{}]|"(?:[^"\\]|\\.)*"')
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -34,6 +38,45 @@ def secret_values(obj: Object | None) -> Iterator[str]:
 
 def _values(fields: object) -> Iterator[str]:
     return map(str, fields.values() if isinstance(fields, dict) else ())
+
+
+def masked_for(text: str, *objects: Object | None, secrets: Iterable[str] = ()) -> str:
+    """What the server said of these objects, without their Secret values, `env` values or quoted parts."""
+    present = [obj for obj in objects if isinstance(obj, dict)]
+    private = {*secrets, *(value for obj in present for value in secret_values(obj))}
+    names = {dig(obj, "metadata", field) for obj in present for field in ("name", "namespace")}
+    env = {value for obj in present for value in _env_values(obj)} - names
+    text = masked(_without_dumps(text), (value for value in private | env if len(value) >= _SHORT))
+    for value in private | env:
+        if value.strip() and len(value) < _SHORT:
+            edges = r"(?<!\w){}(?!\w)" if value in private else '(?<="){}(?=")'
+            text = re.sub(edges.format(f"(?:{'|'.join(map(re.escape, _forms(value)))})"), MASK, text)
+    return text
+
+
+def _env_values(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        if isinstance(env := value.get("env"), list):
+            yield from (found for each in env if isinstance(found := dig(each, "value"), str))
+        value = list(value.values())
+    for each in value if isinstance(value, list) else ():
+        yield from _env_values(each)
+
+
+def _without_dumps(text: str) -> str:
+    """The server quotes an invalid value in full, and that can be a whole pod template. Flat ones stay."""
+    position = 0
+    while found := _STRUCTURED_VALUE.search(text, position):
+        depth, deepest, position = 0, 0, len(text)
+        for token in _BRACE_OR_STRING.finditer(text, found.end()):
+            depth += {"{": 1, "}": -1}.get(token[0], 0)
+            deepest = max(deepest, depth)
+            if not depth:
+                position = token.end()
+                break
+        if deepest > 1:
+            text, position = f"{text[: found.end()]}{{...}}{text[position:]}", found.end() + 1
+    return text
 
 
 def masked(text: str, values: Iterable[str]) -> str:

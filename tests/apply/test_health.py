@@ -2,15 +2,25 @@
 
 import pytest
 
-from gitops_ctl.apply.health import health
+from gitops_ctl.apply.health import STORAGE_CLASS, health
 
 ROLLED = {"replicas": 2, "updatedReplicas": 2, "readyReplicas": 2, "availableReplicas": 2}
 DAEMONS = {"desiredNumberScheduled": 3, "updatedNumberScheduled": 3, "numberAvailable": 3}
 CUSTOM = "example.com/v1/Widget"
+GATEWAY, ROUTE = "gateway.networking.k8s.io/v1/Gateway", "gateway.networking.k8s.io/v1/HTTPRoute"
+ATTACHED = {"parentRefs": [{"name": "edge"}]}
 
 
 def having(name, status="True", **more):
     return {"conditions": [{"type": name, "status": status, **more}]}
+
+
+def all_of(**statuses):
+    return {"conditions": [{"type": name, "status": status} for name, status in statuses.items()]}
+
+
+def under(gateway, status):
+    return {"parents": [{"parentRef": {"name": gateway, "kind": "Gateway"}, **status}]}
 
 
 @pytest.mark.parametrize(
@@ -49,6 +59,19 @@ def having(name, status="True", **more):
         ("v1/Service", {"type": "LoadBalancer"}, {"loadBalancer": {}}, "waiting"),
         ("apiregistration.k8s.io/v1/APIService", {}, having("Available", "False"), "waiting"),
         ("web.example.com/v1alpha1/Website", {}, {}, "waiting"),
+        (GATEWAY, {}, {}, "waiting"),
+        (GATEWAY, {}, all_of(Accepted="True", Programmed="False"), "waiting"),
+        (GATEWAY, {}, all_of(Accepted="True", Programmed="True"), "ready"),
+        (ROUTE, ATTACHED, {}, "waiting"),
+        (ROUTE, ATTACHED, under("edge", having("Accepted")), "ready"),
+        (ROUTE, ATTACHED, under("former", having("Accepted")), "waiting"),
+        (ROUTE, ATTACHED, under("edge", having("Accepted", "False")), "waiting"),
+        (ROUTE, ATTACHED, under("edge", having("Accepted", observedGeneration=1)), "waiting"),
+        (ROUTE, ATTACHED, under("edge", all_of(Accepted="True", ResolvedRefs="False")), "waiting"),
+        (CUSTOM, {}, having("Reconciling"), "waiting"),
+        (CUSTOM, {}, all_of(Ready="True", Reconciling="True"), "waiting"),
+        (CUSTOM, {}, all_of(Ready="True", Reconciling="False"), "ready"),
+        (CUSTOM, {}, having("Accepted", "False"), "waiting"),
         (CUSTOM, {}, {}, "ready"),
         (CUSTOM, {}, {"conditions": "none"}, "ready"),
         (CUSTOM, {}, having("Ready", "Unknown"), "waiting"),
@@ -62,6 +85,33 @@ def test_health(kind, spec, status, verdict):
     obj = {"apiVersion": api_version, "kind": kind, "metadata": {"name": "a", "generation": 2}}
     found = health({**obj, "spec": {"replicas": 2, **spec}, "status": {"observedGeneration": 2, **status}})
     assert ("ready" if found.ready else "stalled" if found.stalled else "waiting") == verdict
+
+
+@pytest.mark.parametrize(("written", "stalled"), [("10:00:09Z", True), ("10:00:10Z", False)])
+def test_a_deadline_that_passed_before_a_rollback_does_not_stall_it(written, stalled):
+    entries = [
+        {"time": written, "fieldsV1": {"f:spec": {"f:template": {"f:spec": {}}}}},
+        {"time": "10:00:11Z", "fieldsV1": {"f:status": {}}},
+    ]
+    passed = having("Progressing", "False", reason="ProgressDeadlineExceeded", lastUpdateTime="10:00:10Z")
+    obj = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "a", "managedFields": entries}}
+    found = health({**obj, "spec": {"replicas": 2}, "status": {**ROLLED, "replicas": 3, **passed}})
+    assert (found.ready, found.stalled) == (False, stalled)
+
+
+@pytest.mark.parametrize(
+    ("mode", "annotations", "ready"),
+    [
+        ("WaitForFirstConsumer", {}, True),
+        ("WaitForFirstConsumer", {"volume.kubernetes.io/selected-node": "a"}, False),
+        ("Immediate", {}, False),
+        (None, {}, False),
+    ],
+)
+def test_a_claim_that_waits_for_its_first_consumer_is_ready(mode, annotations, ready):
+    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "spec": {"storageClassName": "late"}}
+    classes = {STORAGE_CLASS.key("", "late"): {"volumeBindingMode": mode}} if mode else {}
+    assert health({**claim, "metadata": {"name": "a", "annotations": annotations}}, classes).ready == ready
 
 
 def test_an_object_that_is_being_deleted_names_what_holds_it():
