@@ -1,4 +1,4 @@
-"""Everything this process knows of the cluster: its views, read as one, and indexes over them."""
+"""Everything this process knows of the cluster: its informers, read as one, and indexes over them."""
 
 import asyncio
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
@@ -6,14 +6,23 @@ from contextvars import Context
 
 from gitops_ctl.kube.client import Client
 from gitops_ctl.kube.discovery import Discovery
+from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.kube.informer import Informer, Listener, Selector, version_of
+from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.identity import GroupKind, Key, Object
 
 
 class Cache:
-    """Objects are listed when first tracked, and watched only after `follow`: a short run needs no watch."""
+    """Objects are listed when first tracked, and watched only after `follow`: a short run needs no watch.
 
-    def __init__(self, client: Client, discovery: Discovery) -> None:
+    A cache with a `namespace` holds only that namespace and its objects, and needs only a team member's
+    rights: cluster-scoped kinds are empty, and so are the kinds in `denied`, which it may not read.
+    """
+
+    def __init__(self, client: Client, discovery: Discovery, namespace: str = "") -> None:
+        self.namespace = namespace
+        self.denied: set[GroupKind] = set()
+        self._unwatchable: set[Selector] = set()
         self._indexers: list[Listener] = []
         self._subscribers: list[Listener] = []
         self._client = client
@@ -31,7 +40,7 @@ class Cache:
         self._subscribers.append(subscriber)
 
     async def track(self, *selectors: Selector) -> None:
-        """Returns once each has been listed. One that failed is tried again by the next call."""
+        """Returns once each selector has been listed. The next call retries a list that failed."""
         tasks = [self.start_tracking(selector) for selector in selectors]
         if pending := [task for task in tasks if not task.done()]:
             await asyncio.wait(pending)
@@ -41,24 +50,48 @@ class Cache:
 
     def start_tracking(self, selector: Selector) -> asyncio.Task[Informer]:
         if selector not in self._lists:
-            # A fresh context: the view outlives whatever task happened to ask for it first.
+            # A fresh context: the informer outlives whatever task happened to ask for it first.
             task = self._lists[selector] = asyncio.create_task(self._list(selector), context=Context())
             task.add_done_callback(lambda done: done.cancelled() or done.exception())  # `track` reports it
         return self._lists[selector]
 
     async def _list(self, selector: Selector) -> Informer:
-        informer = Informer(self._client, self._discovery, selector, self._tell)
+        narrowed = selector._replace(namespace=self.namespace or selector.namespace)
+        informer = Informer(self._client, self._discovery, narrowed, self._notify)
         informers = self._informers.setdefault(selector.kind, [])
         informers.append(informer)
         try:
-            await informer.relist()
+            if not self.namespace:
+                await informer.relist()
+            elif not await self._list_in_namespace(informer):
+                self._unwatchable.add(selector)
         except BaseException:
             informers.remove(informer)
             self._lists.pop(selector, None)
             raise
         if self._following:
-            self._watches[selector] = asyncio.create_task(informer.follow())
+            self._watch(selector, informer)
         return informer
+
+    async def _list_in_namespace(self, informer: Informer) -> bool:
+        """Returns whether the informer's kind can also be watched."""
+        kind = informer.selector.kind
+        resource = self._discovery.find(kind)
+        try:
+            if resource is None or resource.namespaced:
+                await informer.relist()
+                return True
+            if kind == NAMESPACE and (obj := await self._client.get(resource.path("", self.namespace))):
+                informer.learn(Key.of(obj), obj)
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            self.denied.add(kind)
+        return False
+
+    def _watch(self, selector: Selector, informer: Informer) -> None:
+        if selector not in self._watches and selector not in self._unwatchable:
+            self._watches[selector] = asyncio.create_task(informer.follow())
 
     def untrack(self, selector: Selector) -> None:
         if (listed := self._lists.get(selector)) and listed.done():
@@ -69,11 +102,11 @@ class Cache:
     def follow(self) -> None:
         self._following = True
         for selector, listed in self._lists.items():
-            if listed.done() and selector not in self._watches:
-                self._watches[selector] = asyncio.create_task(listed.result().follow())
+            if listed.done():
+                self._watch(selector, listed.result())
 
     def check(self) -> None:
-        """Raises what ended a watch, so that nobody goes on with a cache that stands still."""
+        """Raises what ended a watch, so that no caller goes on with a cache that is no longer updated."""
         for watch in self._watches.values():
             if watch.done():
                 watch.result()
@@ -99,7 +132,7 @@ class Cache:
         return {key: obj for informer in informers for key in informer.objects if (obj := self.get(key))}
 
     def learn(self, key: Key, obj: Object) -> None:
-        """Take the server's answer to a request, so that we read our own writes."""
+        """Stores the server's answer to a request, so that we read our own writes."""
         for informer in self._informers.get(key.group_kind, ()):
             informer.learn(key, obj)
 
@@ -108,11 +141,11 @@ class Cache:
             informer.forget(key, uid)
 
     def assume(self, key: Key, obj: Object | None) -> None:
-        """Pretend that the cluster is in this state."""
+        """Stores the state that a dry run's write would leave."""
         for informer in self._informers.get(key.group_kind, ()):
             informer.set(key, obj if obj and informer.selector.matches(obj) else None)
 
-    def _tell(self, key: Key, old: Object | None, new: Object | None) -> None:
+    def _notify(self, key: Key, old: Object | None, new: Object | None) -> None:
         for indexer in self._indexers:
             indexer(key, old, new)
         for subscriber in self._subscribers:
@@ -141,7 +174,7 @@ class Index:
         return list(self.scan(value))
 
     def scan(self, value: Hashable) -> Iterator[Object]:
-        """Lazily, for a search that ends early. Not to be held across an `await`."""
+        """The objects one by one, for a search that ends early. Do not hold it across an `await`."""
         return (obj for key in self._keys.get(value, ()) if (obj := self._cache.get(key)))
 
     def _update(self, key: Key, _old: Object | None, _new: Object | None) -> None:

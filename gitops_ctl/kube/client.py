@@ -2,12 +2,13 @@
 
 import asyncio
 import copy
+import logging
 import re
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import aiohttp
 import msgspec
@@ -17,13 +18,16 @@ from gitops_ctl.kube.credentials import Credentials
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Object
-from gitops_ctl.model.redaction import without_credentials
+from gitops_ctl.model.redaction import masked_for, without_credentials
+
+log = logging.getLogger(__name__)
 
 CONCURRENCY = 32
 PAGE_SIZE = 1000
 WATCH_SECONDS = 30  # the server ends each watch after this, so a longer silence means a cut connection
 _THROTTLED_TRIES = 10
 _RENEW_AGAIN_SECONDS = 5
+_MOST_WARNINGS = 1000
 _TIMEOUT = aiohttp.ClientTimeout(total=300, connect=10, sock_read=70)  # the server gives up at 60 s
 
 JSON = "application/json"
@@ -35,6 +39,29 @@ METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 
 # The server reads an apply as YAML, which rejects or folds these characters unless they are escaped.
 _NOT_YAML = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]|\xef\xbb\xbf|\xef\xbf[\xbe\xbf]")
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
+
+
+class Subject(NamedTuple):
+    """What a request is about. Its private values are masked in whatever the server says."""
+
+    name: str = ""
+    objects: Sequence[Object | None] = ()
+    secrets: Sequence[str] = ()
+
+    def masked(self, text: str) -> str:
+        return masked_for(text, *self.objects, secrets=self.secrets)
+
+
+class ServerWarning(NamedTuple):
+    subject: str  # the first object that it was given for
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.text}"
+
+
+_NO_SUBJECT = Subject()
 
 
 class _Login:
@@ -66,6 +93,8 @@ class Client:
     def __init__(self, credentials: Credentials) -> None:
         self.server = without_credentials(credentials.server)
         self.context = credentials.context
+        self.namespace = credentials.namespace
+        self._warnings: dict[str, ServerWarning] = {}
         self._login = _Login(credentials)
         self._slots = asyncio.Semaphore(CONCURRENCY)
         self._may_write: Callable[[], bool] = lambda: True
@@ -80,6 +109,11 @@ class Client:
 
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
+
+    @property
+    def warnings(self) -> list[ServerWarning]:
+        """What the server has warned of in answer to writes and dry runs, each text once."""
+        return list(self._warnings.values())
 
     def writing_while(self, may_write: Callable[[], bool]) -> "Client":
         """A client on the same connections that asks `may_write` just before each write."""
@@ -97,17 +131,24 @@ class Client:
         content_type: str = JSON,
         accept: str = JSON,
         urgent: bool = False,
+        about: Subject = _NO_SUBJECT,
     ) -> Object:
         """An `urgent` request does not wait in line behind the others."""
         data = None if body is None else msgspec.json.encode(body)
         if data and content_type == APPLY:
             data = _NOT_YAML.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), data)
         headers = [("Accept", accept), ("Content-Type", content_type)]
+        about = about._replace(objects=[*about.objects, body])
         async with (
             nullcontext() if urgent else self._slots,
-            self._send(method, path, params, headers, data, _TIMEOUT) as response,
+            self._send(method, path, params, headers, data, _TIMEOUT, about) as response,
         ):
             return msgspec.json.decode(await response.read(), type=dict)
+
+    async def text(self, path: str, params: Mapping[str, str] | None = None) -> str:
+        """An answer that is not JSON, such as a pod's log."""
+        async with self._slots, self._send("GET", path, params, [], None, _TIMEOUT) as response:
+            return (await response.read()).decode(errors="replace")
 
     async def get(self, path: str, *, accept: str = JSON, urgent: bool = False) -> Object | None:
         try:
@@ -171,6 +212,7 @@ class Client:
         headers: list[tuple[str, str]],
         data: bytes | None,
         timeout: aiohttp.ClientTimeout,
+        about: Subject = _NO_SUBJECT,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         renewed = False
         try:
@@ -192,10 +234,12 @@ class Client:
                     timeout=timeout,
                     allow_redirects=False,
                 ) as response:
+                    if about.name:
+                        self._note_warnings(response.headers.getall("Warning", []), about)
                     if response.status < 300:
                         yield response
                         return
-                    error = self._refusal(response.status, await response.read())
+                    error = self._refusal(response.status, await response.read(), about)
                 if response.status == 401 and not renewed and tries_left:
                     await self._login.renew(login)
                     renewed = True
@@ -208,13 +252,22 @@ class Client:
             cause = without_credentials(str(error)) or "it timed out"
             raise ApiError(0, f"cannot reach the API server at {self.server}: {cause}") from error
 
-    def _refusal(self, code: int, body: bytes) -> ApiError:
+    def _note_warnings(self, headers: list[str], about: Subject) -> None:
+        for quoted in _WARNING.findall(", ".join(headers)):
+            text = about.masked(re.sub(r"\\(.)", r"\1", quoted).encode(errors="replace").decode())
+            if text not in self._warnings:
+                if len(self._warnings) >= _MOST_WARNINGS:
+                    del self._warnings[next(iter(self._warnings))]
+                self._warnings[text] = ServerWarning(about.name, text)
+                log.warning("%s", self._warnings[text])
+
+    def _refusal(self, code: int, body: bytes, about: Subject) -> ApiError:
         if code == 401:
             refused = f"the API server at {self.server} does not accept these credentials"
             return ApiError(code, ": ".join(filter(None, [refused, self._login.failure])))
         try:
             status = msgspec.json.decode(body, type=dict)
-            return ApiError(code, status["message"], status)
+            return ApiError(code, about.masked(str(status["message"])), status)
         except (msgspec.DecodeError, KeyError):  # a proxy's page
             return ApiError(code, f"{self.server} answered HTTP {code}")
 

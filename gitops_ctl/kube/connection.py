@@ -1,5 +1,6 @@
 """Opening a connection to a cluster, and a cache on it."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import NamedTuple
@@ -17,13 +18,13 @@ class Address(NamedTuple):
 
 @asynccontextmanager
 async def connect(address: Address) -> AsyncIterator[Client]:
-    async with Client(credentials.load(*address)) as client:
+    async with Client(await asyncio.to_thread(credentials.load, *address)) as client:
         yield client
 
 
 @asynccontextmanager
-async def open_cache(client: Client, discovery: Discovery) -> AsyncIterator[Cache]:
-    cache = Cache(client, discovery)
+async def open_cache(client: Client, discovery: Discovery, namespace: str = "") -> AsyncIterator[Cache]:
+    cache = Cache(client, discovery, namespace)
     try:
         yield cache
     finally:

@@ -9,11 +9,13 @@ _DENIED = re.compile(r'cannot (\w+) resource "([^"]+)" in API group "([^"]*)"(?:
 
 
 class ApiError(Fatal):
-    """`code` is the HTTP status, or 0 when there was no answer."""
+    """`code` is the HTTP status, or 0 when there was no answer. As text, it is safe to show."""
 
     def __init__(self, code: int, message: str, status: Object | None = None) -> None:
         super().__init__(_with_missing_rule(message) if code == 403 else message)
         self.code = code
+        # `verbatim` and `causes` are not masked. They are for telling refusals apart, never for showing.
+        self.verbatim = str((status or {}).get("message", message))
         self.reason: str = (status or {}).get("reason", "")
         self.causes: list[Object] = ((status or {}).get("details") or {}).get("causes") or []
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gitops_ctl.kube.client import Client
-from gitops_ctl.kube.discovery import Discovery
+from gitops_ctl.kube.discovery import Discovery, Resource
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import labels, uid
@@ -24,8 +24,11 @@ class Selector(NamedTuple):
     kind: GroupKind
     label: str = ""
     value: str = ""  # empty: any value
+    namespace: str = ""  # empty: all namespaces
 
     def matches(self, obj: Object) -> bool:
+        if self.namespace and obj["metadata"].get("namespace", self.namespace) != self.namespace:
+            return False
         found = labels(obj).get(self.label)
         return not self.label or (found == self.value if self.value else found is not None)
 
@@ -80,7 +83,7 @@ class Informer:
         version = ""
         if resource := self._discovery.find(self.selector.kind):
             try:
-                items, version = await self._client.list_all(resource.path(), self.selector.params)
+                items, version = await self._client.list_all(self._path(resource), self.selector.params)
                 listed = {Key.of(resource.typed(item)): item for item in items}
             except ApiError as error:
                 if error.code != 404:
@@ -94,6 +97,9 @@ class Informer:
             if new and (uid(new) in self._deleted or (old and old == new)):
                 continue
             self.set(key, new)
+
+    def _path(self, resource: Resource) -> str:
+        return resource.path(self.selector.namespace if resource.namespaced else "")
 
     async def follow(self) -> None:
         pause = 0.0
@@ -119,7 +125,7 @@ class Informer:
             return False
         clock = asyncio.get_running_loop().time
         started = clock()
-        async for event, obj in self._client.watch(resource.path(), self.selector.params, version):
+        async for event, obj in self._client.watch(self._path(resource), self.selector.params, version):
             self._position = obj
             if event == "BOOKMARK":
                 continue

@@ -11,7 +11,7 @@ CHANGED = "Changed"  # the reason when an object moved on under us, which is no 
 
 
 class Retry(Enum):
-    SOON = auto()  # a hiccup: even a single pass tries again
+    SOON = auto()  # a transient error: even a single pass tries again
     LATER = auto()  # something else must change first; a daemon keeps looking
     NEVER = auto()  # only new input can help
 
@@ -36,11 +36,11 @@ class Failure(ReconcileError):
 
     @classmethod
     def of(cls, error: ApiError) -> "Failure":
-        if error.code == 422 and "already allocated" in str(error):  # a node port or an address
+        if error.code == 422 and "already allocated" in error.verbatim:  # a node port or an address
             return cls("Invalid", str(error))
         if (error.code == 422 and any("field" in cause for cause in error.causes)) or misfits_schema(error):
             return cls("Invalid", str(error), Retry.NEVER)
-        if error.code == 403 and any(text in str(error) for text in _NOT_SET_UP):
+        if error.code == 403 and any(text in error.verbatim for text in _NOT_SET_UP):
             return cls("Forbidden", str(error), Retry.SOON, after=1)
         if error.code == 409:
             return cls(CHANGED, str(error), Retry.SOON)
@@ -51,4 +51,4 @@ class Failure(ReconcileError):
 
 def misfits_schema(error: ApiError) -> bool:
     """An apply with an unknown field, or a value of the wrong type, is answered with 500."""
-    return "failed to create typed patch object" in str(error)
+    return "failed to create typed patch object" in error.verbatim

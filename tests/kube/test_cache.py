@@ -6,8 +6,10 @@ import pytest
 
 from gitops_ctl.kube import client as client_module
 from gitops_ctl.kube.cache import Cache
+from gitops_ctl.kube.connection import open_cache
 from gitops_ctl.kube.discovery import Discovery
 from gitops_ctl.kube.informer import Selector
+from gitops_ctl.model.builtin import CRD, NAMESPACE, SECRET
 from gitops_ctl.model.identity import GroupKind, Key
 from tests.support.specs import document
 from tests.support.waiting import until
@@ -133,3 +135,30 @@ async def test_it_survives_a_restart_of_the_api_server(cache, cluster, namespace
     cluster.delete("ConfigMap", namespace, "a")
     put("c")
     await holds(cache, b="1", c="1")
+
+
+async def test_a_cache_of_one_namespace_needs_only_a_members_rights(
+    cluster, proxy, connect, namespace, put, token_of
+):
+    token = token_of("member")
+    cluster.kubectl(
+        *("create", "rolebinding", "member", "-n", namespace),
+        *("--clusterrole=view", f"--serviceaccount={namespace}:member"),
+    )
+    put("a")
+    client = await connect(cluster.kubeconfig_for(server=proxy.url, token=token))
+    await until(lambda: "yes" in cluster.kubectl(*can_list(namespace), check=False).stdout)
+    discovery = Discovery(client)
+    await discovery.refresh()
+    async with open_cache(client, discovery, namespace) as cache:
+        await cache.track(Selector(CONFIG_MAP, "test"), *map(Selector, (SECRET, NAMESPACE, CRD)))
+        cache.follow()
+        put("b")
+        await until(lambda: len(cache.of(CONFIG_MAP)) == 2)
+        assert [key.name for key in cache.of(NAMESPACE)] == [namespace]
+        assert (cache.of(CRD), cache.of(SECRET), cache.denied) == ({}, {}, {SECRET})
+    assert [seen.path for seen in watches(proxy)] == [f"/api/v1/namespaces/{namespace}/configmaps"]
+
+
+def can_list(namespace):
+    return "auth", "can-i", "list", "cm", "-n", namespace, f"--as=system:serviceaccount:{namespace}:member"
