@@ -5,9 +5,21 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 
 from gitops_ctl.model import well_known
+from gitops_ctl.model.builtin import NAMESPACE, SERVICE
 from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.model.metadata import labels
 
 WHY_KEPT = f'it is annotated {well_known.PRUNE}: "false"'
+_HELM_POLICY = "helm.sh/resource-policy"
+_ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
+_FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"  # Flux reads it as a label too
+_UNDELETABLE = frozenset(
+    [
+        *(NAMESPACE.key("", name) for name in ("default", "kube-system", "kube-public", "kube-node-lease")),
+        *(Key("scheduling.k8s.io", "PriorityClass", "", f"system-{x}-critical") for x in ("node", "cluster")),
+        SERVICE.key("default", "kubernetes"),
+    ]
+)
 _NAMESPACE_KINDS = {"Namespace": "", "TeamNamespace": "platform.platform.example.com"}  # with their groups
 
 
@@ -35,8 +47,32 @@ def is_namespace(key: Key) -> bool:
 
 
 def is_kept(obj: Object) -> bool:
-    """Whether the object is annotated not to be pruned. `False`, `no` or a typo protects as `false` does."""
-    return well_known.annotation(obj, well_known.PRUNE) not in (None, "true")
+    return why_kept(obj) is not None
+
+
+def why_kept(obj: Object) -> str | None:
+    """Why the object is orphaned, and not deleted, when it leaves Git. Our annotation overrules others'."""
+    if Key.of(obj) in _UNDELETABLE:
+        return "Kubernetes keeps it"
+    annotations = obj["metadata"].get("annotations") or {}
+    if (ours := annotations.get(well_known.PRUNE)) is not None:
+        return None if ours == "true" else WHY_KEPT  # `False`, `no` or a typo protects as `false` does
+    if "keep" in _words(annotations.get(_HELM_POLICY)):
+        return f"it is annotated {_HELM_POLICY}: keep"
+    if option := _words(annotations.get(_ARGO_OPTIONS)) & {"prune=false", "delete=false"}:
+        return f"it is annotated {_ARGO_OPTIONS}: {min(option).capitalize()}"
+    if "disabled" in _words(annotations.get(_FLUX_PRUNE)) | _words(labels(obj).get(_FLUX_PRUNE)):
+        return f"it is marked {_FLUX_PRUNE}: disabled"
+    return None
+
+
+def asks_for_approval(obj: Object) -> bool:
+    """Whether it is marked so that Argo CD deletes it only after a confirmation."""
+    return bool(_words(well_known.annotation(obj, _ARGO_OPTIONS)) & {"prune=confirm", "delete=confirm"})
+
+
+def _words(mark: object) -> set[str]:
+    return {word.strip() for word in str(mark).lower().split(",")} if mark else set()
 
 
 def approval_for(key: Key) -> str:
