@@ -29,6 +29,9 @@ class _WithSettingsOf(NamedTuple):
     def read(self, paths: Sequence[str]) -> Mapping[str, bytes | Unreadable]:
         return (self.settings if list(paths) == [SETTINGS_FILE] else self.specs).read(paths)
 
+    def real_path(self, path: str) -> str:
+        return self.specs.real_path(path)
+
 
 def against_commit(tree: Tree, commit: Tree | None, cluster: str | None) -> list[Review] | None:
     """A review for the named cluster, or one for each. None if the working tree is invalid."""

@@ -7,6 +7,7 @@ from os import fsdecode
 from pathlib import Path
 from typing import NamedTuple
 
+from gitops_ctl.git.history import Deepen, History
 from gitops_ctl.git.links import DANGLING, SUBMODULE, TOO_MANY, Found, LinkedTree, Unreadable
 from gitops_ctl.git.program import Git
 from gitops_ctl.git.tree import MAX_FILE_BYTES, TOO_LARGE
@@ -24,12 +25,20 @@ class _Index(NamedTuple):
 class CommitTree(LinkedTree):
     """A `Tree` of the folder `prefix` in a commit. A file's version is the id of its content."""
 
-    def __init__(self, git_dir: Path, commit: str, prefix: str = "", git: Git | None = None) -> None:
+    def __init__(
+        self,
+        git_dir: Path,
+        commit: str,
+        prefix: str = "",
+        git: Git | None = None,
+        deepen: Deepen | None = None,
+    ) -> None:
         super().__init__()
         self.commit = commit
         self.git_dir = git_dir
         self.prefix = f"{prefix.strip('/')}/".lstrip("/")
         self._git = git or Git()
+        self.history = History(self._git, git_dir, commit, self.prefix, deepen)
         self._unreadable: dict[str, Unreadable] = {}
 
     def read(self, paths: Sequence[str]) -> Mapping[str, bytes | Unreadable]:

@@ -57,6 +57,10 @@ class LinkedTree(ABC):
             self._list(folder, real, listing, ())
         return listing
 
+    def real_path(self, path: str) -> str:
+        real = self._resolve("", path, 0)
+        return real if isinstance(real, str) else path
+
     def _list_link(self, path: str, link: str, into: dict[str, str], via: tuple[str, ...]) -> None:
         target, trail = self._follow(link, 0), (*via, link[: link.rfind("/") + 1])
         leads_back = target == "" or any(folder.startswith(f"{target}/") for folder in trail)

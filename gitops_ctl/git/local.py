@@ -1,9 +1,11 @@
 """A Git repo on this machine."""
 
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from gitops_ctl.git.commit_tree import CommitTree
-from gitops_ctl.git.program import Git, GitFailed
+from gitops_ctl.git.program import FETCH, FETCH_SECONDS, Git, GitFailed
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.redaction import one_line, without_credentials
 
@@ -44,7 +46,23 @@ class LocalRepo:
         git_dir, *prefix, commit = answer.removesuffix("\n").split("\n")
         if not commit.isalnum():  # rev-parse reads ^main as a revision to leave out
             raise MissingRef(f"{shown(ref)} is not a branch, tag or commit")
-        return CommitTree(Path(git_dir), commit, "\n".join(prefix), self._git)
+        return CommitTree(
+            Path(git_dir), commit, "\n".join(prefix), self._git, partial(self._deepen, Path(git_dir))
+        )
+
+    def _deepen(self, git_dir: Path, commit: str) -> Path:
+        """Fetches what a shallow or stale clone lacks from its remote. No local branch moves."""
+        with suppress(GitFailed):
+            remotes = self._git.run(self._root, "remote").split()
+            for remote in ["origin"] if "origin" in remotes else remotes[:1]:
+                if self._is_shallow():
+                    self._git.run(git_dir, *FETCH, "--unshallow", "--", remote, seconds=FETCH_SECONDS)
+                # Git does not connect if it has the commit already.
+                self._git.run(git_dir, *FETCH, "--", remote, commit, seconds=FETCH_SECONDS)
+        return git_dir
+
+    def _is_shallow(self) -> bool:
+        return self._git.run(self._root, "rev-parse", "--is-shallow-repository").strip() == "true"
 
     def has_commit(self) -> bool:
         """Whether HEAD points at a commit. False outside a repo."""
@@ -78,7 +96,7 @@ class LocalRepo:
         if ref == "HEAD":
             return MissingRef(f"{self._root} has no commit yet: run `git add . && git commit`")
         missing = f"{self._root} has no branch, tag or commit {shown(ref)}"
-        if self._git.run(self._root, "rev-parse", "--is-shallow-repository").strip() != "true":
+        if not self._is_shallow():
             return MissingRef(missing)
         fetch = "git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'"
         return MissingRef(

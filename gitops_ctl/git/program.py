@@ -15,6 +15,12 @@ from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.redaction import one_line, without_credentials
 
 SECONDS = 60
+FETCH_SECONDS = 600
+FETCH = (
+    *("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.hooksPath=/dev/null"),
+    *("-c", "fetch.unpackLimit=1", "-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"),
+    *("--git-dir=.", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"),
+)
 
 # Inside a Git hook these are set, and would point every command at the hook's own repo.
 _DROPPED = {

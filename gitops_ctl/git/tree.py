@@ -18,6 +18,9 @@ class Tree(Protocol):
     def read(self, paths: Sequence[str]) -> Mapping[str, bytes | Unreadable]:
         """The content of paths that `files` gave."""
 
+    def real_path(self, path: str) -> str:
+        """Where the path leads once its symlinks are followed, or the path itself if it leads nowhere."""
+
 
 class WorkingTree(LinkedTree):
     """The files on disk. A symlink is followed only if it would also work in another checkout."""

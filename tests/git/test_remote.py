@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import pytest
 
-from gitops_ctl.git import program, remote
+from gitops_ctl.git import history, program, remote
 from gitops_ctl.git.remote import Unreachable, open_source
 from gitops_ctl.model.diagnostics import Fatal
 from tests.support.git_server import GitServer
@@ -170,6 +170,7 @@ def test_a_url_is_never_an_option(tmp_path):
 
 def test_disk_use_is_bounded_and_ends_at_nothing(repo, tmp_path, scratch, monkeypatch):
     monkeypatch.setattr(remote, "FETCHES_PER_REPO", 2)
+    monkeypatch.setattr(history, "DEPTH", 1)
     trees = []
     with open_source(tmp_path, repo.path.as_uri(), None) as source:
         for number in range(9):

@@ -15,20 +15,24 @@ _MOST_MATCHED = 2000  # lines; matching is quadratic at worst, so a longer stret
 def field_lines(fields: list[Field]) -> Iterator[str]:
     """Each line starts with a sign of ours (+ - ~ or |), so users' text never begins one."""
     for field in fields:
-        yield from map(inert, _lines(field))
+        yield from value_lines(field.name, field.before, field.after)
 
 
-def _lines(field: Field) -> Iterator[str]:
-    old, new = _yaml(field.before), _yaml(field.after)
-    if type(field.before) is type(field.after) and (len(old) > 1 or len(new) > 1):
-        yield f"~ {field.name}:"
+def value_lines(name: str, before: Any, after: Any) -> Iterator[str]:
+    return map(inert, _lines(name, before, after))
+
+
+def _lines(name: str, before: Any, after: Any) -> Iterator[str]:
+    old, new = _yaml(before), _yaml(after)
+    if type(before) is type(after) and (len(old) > 1 or len(new) > 1):
+        yield f"~ {name}:"
         yield from (f"{sign}   {line}" for sign, line in _compared(old, new))
         return
-    for sign, value, lines in (("-", field.before, old), ("+", field.after, new)):
+    for sign, value, lines in (("-", before, old), ("+", after, new)):
         if len(lines) == 1 and not (value and isinstance(value, dict | list)):
-            yield f"{sign} {field.name}: {lines[0]}"
+            yield f"{sign} {name}: {lines[0]}"
         elif lines:
-            yield f"{sign} {field.name}:{' |' if isinstance(value, str) else ''}"
+            yield f"{sign} {name}:{' |' if isinstance(value, str) else ''}"
             yield from (f"{sign}   {line}" for line in lines)
 
 
