@@ -16,18 +16,20 @@ from gitops_ctl.model.timestamps import timestamp
 from gitops_ctl.sandbox.admin import Admin
 
 UNPULLABLE = "unpullable"
+FAILING = "failing"
 # A watch from resourceVersion 0 starts with the pods that are already Pending.
 _WAITING_PODS = "/api/v1/pods?watch=1&resourceVersion=0&fieldSelector=status.phase%3DPending"
 
 
 def simulated_status(pod: Object) -> Object:
-    """The status of a Ready pod. A Job's pod succeeds, and one with an unpullable image stays Pending."""
+    """The status of a Ready pod. A Job's pod succeeds. UNPULLABLE and FAILING ask for those faults."""
     now = timestamp()
     containers = pod["spec"]["containers"]
     stuck = any(UNPULLABLE in container["image"] for container in containers)
     finishes = any(owner["kind"] == "Job" for owner in pod["metadata"].get("ownerReferences", ()))
-    phase = "Pending" if stuck else "Succeeded" if finishes else "Running"
-    ready = str(phase == "Running")
+    fails = any(map(_fails, containers))
+    phase = "Pending" if stuck else "Running" if not finishes else "Failed" if fails else "Succeeded"
+    ready = str(phase == "Running" and not fails)
     conditions = {"PodScheduled": "True", "Initialized": "True", "ContainersReady": ready, "Ready": ready}
     # Pod addresses are on loopback, so a call to a pod never leaves the machine.
     address = str(IPv4Address("127.128.0.0") + crc32(uid(pod).encode()) % 2**22)
@@ -43,13 +45,22 @@ def simulated_status(pod: Object) -> Object:
     }
 
 
+def _fails(container: Object) -> bool:
+    words = (container["image"], *container.get("command", ()), *container.get("args", ()))
+    return any(FAILING in word for word in words)
+
+
 def _container_status(container: Object, phase: str, now: str) -> Object:
     image = container["image"]
     state: dict[str, Any]
     if UNPULLABLE in image:
         state = {"waiting": {"reason": "ImagePullBackOff", "message": f'Back-off pulling image "{image}"'}}
-    elif phase == "Succeeded":
-        state = {"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}}
+    elif phase in ("Succeeded", "Failed"):
+        code, reason = (1, "Error") if _fails(container) else (0, "Completed")
+        state = {"terminated": {"exitCode": code, "reason": reason, "startedAt": now, "finishedAt": now}}
+    elif _fails(container):
+        message = f"back-off 10s restarting failed container={container['name']}"
+        state = {"waiting": {"reason": "CrashLoopBackOff", "message": message}}
     else:
         state = {"running": {"startedAt": now}}
     running = "running" in state

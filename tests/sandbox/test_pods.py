@@ -46,6 +46,16 @@ def test_an_unpullable_image_never_becomes_ready(cluster, eventually):
     assert "readyReplicas" not in cluster.get("Deployment", namespace, "work")["status"]
 
 
+def test_a_failing_container_crashes_or_fails_its_job(cluster, eventually):
+    namespace = cluster.namespace()
+    deployment = cluster.apply(workload("Deployment", namespace, image="site:failing"))
+    job = cluster.apply(workload("Job", namespace, image="site:failing", backoffLimit=0))
+
+    eventually(lambda: "Failed" in [each["type"] for each in cluster.get(job)["status"]["conditions"]])
+    eventually(lambda: "CrashLoopBackOff" in cluster.kubectl("get", "pods", "-n", namespace).stdout)
+    assert "readyReplicas" not in cluster.get(deployment)["status"]
+
+
 def test_a_job_finishes_and_its_ttl_removes_it(cluster, eventually):
     job = cluster.apply(workload("Job", cluster.namespace()))
     eventually(lambda: cluster.get(job)["status"]["completionTime"])
