@@ -6,9 +6,12 @@ COPY specs specs
 COPY gitops_ctl gitops_ctl
 RUN python -m venv /opt/gitops-ctl \
  && /opt/gitops-ctl/bin/pip install --no-cache-dir --constraint constraints.txt .
-# Debian has no sops. It comes from conda-forge, pinned, as the sandbox's programs do.
-RUN pip install --no-cache-dir --constraint constraints.txt '.[sandbox]' \
- && cp "$(python -c 'from gitops_ctl.sandbox.binaries import fetch; print(fetch({"go-sops==3.13.1": ["sops"]}))')/sops" /opt/gitops-ctl/bin/
+# helm, kustomize and sops are pinned builds from conda-forge. Only this step needs the library that fetches them.
+RUN python -m venv /opt/fetch \
+ && /opt/fetch/bin/pip install --no-cache-dir --no-compile --constraint constraints.txt '.[sandbox]' \
+ && tools=$(/opt/fetch/bin/gitops-ctl sandbox tools) \
+ && mv "$tools"/* /opt/gitops-ctl/bin/ \
+ && rm -r /opt/fetch
 
 FROM python:3.11-slim-bookworm
 # tini reaps what git, ssh and a clean-up hook leave behind. ssh refuses a user that /etc/passwd lacks.

@@ -54,3 +54,15 @@ def down(root: Path, folder: Path | None) -> None:
 
     box = Sandbox(root / (folder or default_folder()))
     click.echo("The sandbox is down." if box.stop() else f"There is no sandbox in {box.folder}.", err=True)
+
+
+@sandbox.command()
+def tools() -> None:
+    """Fetch the helm, kustomize and sops that the daemon's image has, and print their folder.
+
+    \b
+    PATH="$(gitops-ctl sandbox tools):$PATH"
+    """
+    from gitops_ctl.sandbox import binaries
+
+    click.echo(binaries.fetch(binaries.TOOLS))

@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +17,7 @@ BIN_VARIABLE = "GITOPS_CTL_SANDBOX_BIN"
 CACHE_VARIABLE = "GITOPS_CTL_CACHE_DIR"
 CHANNEL = "conda-forge"
 KUBERNETES_VERSION = "1.34.3"
+NEEDS_EXTRA = "the sandbox needs an extra: in a checkout of gitops-ctl, run `pip install '.[sandbox]'`"
 USE_KIND = "start a cluster with kind (https://kind.sigs.k8s.io) instead"
 
 Packages = Mapping[str, Sequence[str]]
@@ -26,6 +28,12 @@ _SERVERS: Packages = {
     f"kubernetes-server=={KUBERNETES_VERSION}": ["kube-apiserver", "kube-controller-manager"],
 }
 KUBECTL: Packages = {f"kubernetes-client=={KUBERNETES_VERSION}": ["kubectl"]}
+# The daemon's image, the pull-request action and the demo all run these versions, so they render alike.
+TOOLS: Packages = {
+    "go-sops==3.13.1": ["sops"],
+    "kubernetes-helm==4.2.0": ["helm"],
+    "kustomize==5.8.1": ["kustomize"],
+}
 
 
 def control_plane() -> Path:
@@ -44,6 +52,8 @@ def fetch(packages: Packages) -> Path:
     folder = cache_folder() / sha256(repr(sorted(packages.items())).encode()).hexdigest()[:12]
     if folder.is_dir():
         return folder
+    if not find_spec("rattler"):
+        raise Fatal(NEEDS_EXTRA)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with locked(folder.parent):
         if not folder.is_dir():

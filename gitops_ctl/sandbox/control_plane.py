@@ -22,7 +22,7 @@ from gitops_ctl.sandbox.locking import locked
 if sys.platform == "win32":
     raise Fatal(f"there is no Kubernetes control plane for Windows: use WSL, or {binaries.USE_KIND}")
 if not all(map(find_spec, ("cryptography", "psutil", "rattler"))):
-    raise Fatal("the sandbox needs an extra: in a checkout of gitops-ctl, run `pip install '.[sandbox]'`")
+    raise Fatal(binaries.NEEDS_EXTRA)
 
 from gitops_ctl.sandbox.certificates import Identity
 from gitops_ctl.sandbox.processes import Process

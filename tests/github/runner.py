@@ -38,6 +38,7 @@ class Job:
     temp: Path
     env: dict
     context: dict
+    python: str = sys.executable  # what setup-python finds
     log: str = ""
     failed: bool = False
     summary: str = field(default="", repr=False)
@@ -46,7 +47,7 @@ class Job:
         for step in steps:
             if "uses" in step:
                 assert step["uses"].startswith("actions/setup-python@")
-                self.context[f"steps.{step['id']}.outputs.python-path"] = sys.executable
+                self.context[f"steps.{step['id']}.outputs.python-path"] = self.python
             elif evaluate(step["if"][3:-2], self.context) if "if" in step else not self.failed:
                 self._script(step)
         return self

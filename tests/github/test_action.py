@@ -1,6 +1,7 @@
 """The pull-request action, step by step from its action.yml."""
 
 import subprocess
+import sys
 from pathlib import Path
 from threading import Thread
 
@@ -17,8 +18,19 @@ SET_UP, CHECK = STEPS[:2], STEPS[2:]
 def installed(tmp_path_factory, outer_environment):
     """The outputs of the install step. It takes seconds, so the tests share it."""
     temp = tmp_path_factory.mktemp("runner")
-    job = Job(temp, temp, {**outer_environment, "RUNNER_TEMP": temp}, {}).run(SET_UP)
+    # As on a self-hosted runner, this Python starts only if the loader is told where its library is.
+    (python := temp / "tool cache/bin/python").parent.mkdir(parents=True)
+    has_library = f'[ "${{LD_LIBRARY_PATH%%:*}}" = "{temp}/tool cache/lib" ]'
+    python.write_text(f'#!/bin/sh\n{has_library} && exec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    job = Job(temp, temp, {**outer_environment, "RUNNER_TEMP": temp}, {}, python).run(SET_UP)
     assert not job.failed, job.log
+    later = [
+        job.context["steps.install.outputs.python"],
+        "-c",
+        "import os; print(os.environ['LD_LIBRARY_PATH'])",
+    ]
+    assert subprocess.check_output(later, text=True).startswith(f"{temp}/tool cache/lib")
     (packages,) = Path(job.context["steps.install.outputs.python"]).parents[1].glob("lib/*/site-packages")
     assert (packages / "gitops_ctl/install/templates/workflow.yml").exists()
     return job.context

@@ -1,6 +1,7 @@
 """Run the offline checks and the diff, and write the report. Differences pass; errors fail."""
 
 import os
+import re
 import secrets
 import subprocess
 import sys
@@ -22,13 +23,16 @@ def main():
         )
     failures, changes, differs = [], "", False
     try:
+        base = merge_base()
+        if any(map(has_charts_or_overlays, filter(None, ["HEAD", base]))):
+            use_pinned_tools()
         if subprocess.run([*TOOL, "validate"]).returncode:
             raise Failed("`gitops-ctl validate` found errors. They are in the job's log.")
         if quoted([*TOOL, "render", "--check"], stdout=sys.stdout).returncode:
             failures.append(
                 "The rendered manifests are stale. Run `gitops-ctl render` and commit the result."
             )
-        if base := merge_base():
+        if base:
             diff = quoted([*TOOL, "diff", "--base", base, "-o", "markdown"])
             # Python itself exits 1 on a crash, and then there is no report.
             if diff.returncode not in (0, 1) or not diff.stdout:
@@ -47,6 +51,22 @@ def main():
     for failure in failures:
         print(f"::error::{failure}")
     sys.exit(1 if failures else 0)
+
+
+def has_charts_or_overlays(commit):
+    git = ["git", "-C", DIRECTORY]
+    names = subprocess.run([*git, "ls-tree", "-rz", "--name-only", commit], capture_output=True).stdout
+    if re.search(rb"(^|[/\0])(Chart\.yaml|Kustomization|kustomization\.ya?ml)\0", names):
+        return True
+    return subprocess.run([*git, "grep", "--quiet", "HelmChart", commit], capture_output=True).returncode == 0
+
+
+def use_pinned_tools():
+    """Puts the daemon's versions of helm and kustomize before the runner's, which may render differently."""
+    fetched = quoted([*TOOL, "sandbox", "tools"])
+    if fetched.returncode:
+        raise Failed("helm and kustomize could not be fetched. The cause is in the job's log.")
+    os.environ["PATH"] = fetched.stdout.strip() + os.pathsep + os.environ["PATH"]
 
 
 def merge_base():
