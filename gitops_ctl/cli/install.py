@@ -22,6 +22,16 @@ from gitops_ctl.cli import options
 )
 @click.option("--age-secret", metavar="NAME", help="A Secret there with `age.agekey`, for SOPS.")
 @click.option("--webhook-secret", metavar="NAME", help="A Secret there with `token`, which turns /hook on.")
+@click.option(
+    "--notify-secret",
+    metavar="NAME",
+    help="A Secret there whose keys become variables, such as `GITOPS_CTL_NOTIFY_PLATFORM`.",
+)
+@click.option(
+    "--helm-secret",
+    metavar="NAME",
+    help="A Secret there with `.dockerconfigjson` or `repositories.yaml`, for private charts.",
+)
 @click.option("--adopt", is_flag=True, help="Passed on to `sync`.")
 @click.option("--cleanup-hook", metavar="CMD", help="Passed on to `sync`. The image must have the program.")
 @click.option("--apply", is_flag=True, help="Apply the manifests instead of printing them.")
@@ -32,8 +42,8 @@ from gitops_ctl.cli import options
 def install(root: Path, /, apply: bool, kubeconfig: str | None, context: str | None, **given: Any) -> None:
     """Print or apply the manifests that run the daemon in a cluster.
 
-    Its permissions cover the kinds that this checkout declares or, outside a checkout, those in --repo. Run
-    it again when the repo gains a kind.
+    Its permissions cover the everyday kinds, and whatever else this checkout declares or, outside a checkout,
+    --repo does. `diff` says when a change needs more: then run it again.
     """
     if not apply and (kubeconfig or context):
         raise click.UsageError("--kubeconfig and --context need --apply.")

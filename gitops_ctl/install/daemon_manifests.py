@@ -1,6 +1,7 @@
 """The objects that run one sync's daemon in a cluster. Pure."""
 
 from gitops_ctl.api.team_namespace import POD_SECURITY
+from gitops_ctl.diff.permissions import daemon_name
 from gitops_ctl.install.daemon_options import DaemonOptions
 from gitops_ctl.install.daemon_pod import pod_spec
 from gitops_ctl.install.permissions import lease_rules, view_rules
@@ -27,7 +28,7 @@ def view_role() -> Object:
 
 
 def daemon_objects(sync: str, daemon: DaemonOptions, rules: list[Object]) -> list[Object]:
-    name, home = f"gitops-ctl-sync-{sync}", daemon.namespace
+    name, home = daemon_name(sync), daemon.namespace
     labels = {"app.kubernetes.io/name": well_known.TOOL, DAEMON_OF: sync}
     subjects = [{"kind": "ServiceAccount", "name": name, "namespace": home}]
 

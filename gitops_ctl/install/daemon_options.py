@@ -24,6 +24,8 @@ class DaemonOptions:
     git_secret: str | None = None
     age_secret: str | None = None
     webhook_secret: str | None = None
+    notify_secret: str | None = None
+    helm_secret: str | None = None
     adopt: bool = False
     cleanup_hook: str | None = None
 
@@ -32,15 +34,22 @@ class DaemonOptions:
             raise Fatal("--image must be an image's name, such as registry.example.com/gitops-ctl:0.1.0")
         if checked(self.namespace, NamespaceName)[1]:
             raise Fatal("--namespace must be the name of a namespace")
-        for use, name in (
-            ("git", self.git_secret),
-            ("age", self.age_secret),
-            ("webhook", self.webhook_secret),
-        ):
+        for use, name in self.secrets.items():
             # The error leaves the value out: the user may have passed the secret in place of its name.
             if name is not None and checked(name, ObjectName)[1]:
                 raise Fatal(f"--{use}-secret must be the name of a Secret")
         self._check_repo()
+
+    @property
+    def secrets(self) -> dict[str, str | None]:
+        """The Secret that each `--USE-secret` option names."""
+        return {
+            "git": self.git_secret,
+            "age": self.age_secret,
+            "webhook": self.webhook_secret,
+            "notify": self.notify_secret,
+            "helm": self.helm_secret,
+        }
 
     @property
     def uses_ssh(self) -> bool:

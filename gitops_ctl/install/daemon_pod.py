@@ -26,7 +26,7 @@ _SSH_COMMAND = (
 class SecretMount(NamedTuple):
     name: str
     secret: str
-    keys: tuple[str, ...]
+    keys: tuple[str, ...]  # the pod does not start without these; with none, it gets every key
     env: dict[str, str]
 
 
@@ -45,6 +45,12 @@ def secret_mounts(daemon: DaemonOptions) -> list[SecretMount]:
     if daemon.age_secret:
         env = {"SOPS_AGE_KEY_FILE": f"{_FOLDER}/age/age.agekey"}
         found.append(SecretMount("age", daemon.age_secret, ("age.agekey",), env))
+    if daemon.helm_secret:
+        env = {
+            "HELM_REGISTRY_CONFIG": f"{_FOLDER}/helm/.dockerconfigjson",
+            "HELM_REPOSITORY_CONFIG": f"{_FOLDER}/helm/repositories.yaml",
+        }
+        found.append(SecretMount("helm", daemon.helm_secret, (), env))
     return found
 
 
@@ -55,7 +61,7 @@ def pod_spec(daemon: DaemonOptions, account: str, labels: dict[str, str]) -> Obj
             "secret": {
                 "secretName": each.secret,
                 "defaultMode": 0o440,
-                "items": [{"key": key, "path": key} for key in each.keys],
+                **({"items": [{"key": key, "path": key} for key in each.keys]} if each.keys else {}),
             },
         }
         for each in secret_mounts(daemon)
@@ -72,6 +78,7 @@ def pod_spec(daemon: DaemonOptions, account: str, labels: dict[str, str]) -> Obj
         },
         "topologySpreadConstraints": [{**spread, "labelSelector": {"matchLabels": labels}}],
         "containers": [_container(daemon)],
+        # /tmp is HOME. As an emptyDir, it keeps the last commit and the build cache over a restart.
         "volumes": [{"name": "tmp", "emptyDir": {}}, *volumes],
     }
 
@@ -96,6 +103,7 @@ def _container(daemon: DaemonOptions) -> Object:
         "image": daemon.image,
         "args": ["sync", *arguments, *["--adopt"] * daemon.adopt, f"--listen=:{_PORT}", "--log-format=json"],
         "env": env,
+        **({"envFrom": [{"secretRef": {"name": daemon.notify_secret}}]} if daemon.notify_secret else {}),
         "ports": [{"name": "http", "containerPort": _PORT}],
         "readinessProbe": {"httpGet": {"path": "/readyz", "port": "http"}, "timeoutSeconds": 5},
         "livenessProbe": {

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Set
-from contextlib import suppress
 from pathlib import Path
 
 from gitops_ctl.api.crd import crd
@@ -13,6 +12,15 @@ from gitops_ctl.apply.applier import Applier
 from gitops_ctl.apply.plan import Claim, with_digest
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.config.settings import SETTINGS_FILE
+from gitops_ctl.diff.permissions import (
+    CLUSTER_ROLE,
+    MANAGE,
+    Permission,
+    Plurals,
+    declared_plurals,
+    extra_permissions,
+    plural,
+)
 from gitops_ctl.git.remote import open_source
 from gitops_ctl.git.tree import Tree, WorkingTree
 from gitops_ctl.install import daemon_manifests, permissions
@@ -20,7 +28,7 @@ from gitops_ctl.install.daemon_options import DEFAULT_NAMESPACE, DaemonOptions
 from gitops_ctl.kube.connection import Address
 from gitops_ctl.load.loader import Loader
 from gitops_ctl.load.snapshot import Snapshot
-from gitops_ctl.model.builtin import CRD, NAMESPACE, RBAC, SECRET
+from gitops_ctl.model.builtin import NAMESPACE, SECRET
 from gitops_ctl.model.changes import Change
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import GroupKind, Object
@@ -51,8 +59,8 @@ def _read(tree: Tree, description: str, daemon: DaemonOptions) -> Snapshot:
     log.info("the sync %s, with permissions for the kinds in %s", settings.name, description)
     if not daemon.age_secret and any(each.ciphertext for each in snapshot.documents.values()):
         log.warning("the repo has encrypted Secrets: for an age key, pass --age-secret")
-    if any(key.group == RBAC for key in snapshot.documents):
-        log.warning("the repo declares roles or bindings, so the daemon may grant them, also to itself")
+    if any(key.group_kind == CLUSTER_ROLE for key in snapshot.documents):
+        log.warning("the repo declares ClusterRoles, so the daemon may give them any rules")
     return snapshot
 
 
@@ -85,7 +93,7 @@ async def install(address: Address, snapshot: Snapshot, daemon: DaemonOptions) -
             await applier.apply(list(map(with_digest, objects)), Claim(_MANAGER, adopt=True))
         except ReconcileError as error:
             raise Fatal(str(error)) from error
-        for name in filter(None, (daemon.git_secret, daemon.age_secret, daemon.webhook_secret)):
+        for name in filter(None, daemon.secrets.values()):
             if not await writer.fetch(key := SECRET.key(daemon.namespace, name), metadata_only=True):
                 log.warning("the daemon's pods will not start until %s exists", key)
     return list(tally.changes.values())
@@ -101,16 +109,11 @@ async def _replacement_refusal(_: Object) -> str:
 
 
 def _objects(
-    snapshot: Snapshot, daemon: DaemonOptions, unpruned: Set[GroupKind], served: permissions.Plurals
+    snapshot: Snapshot, daemon: DaemonOptions, unpruned: Set[GroupKind], served: Plurals
 ) -> list[Object]:
-    sync, plurals = str(snapshot.settings.name), dict(served)
-    for key, document in snapshot.documents.items():
-        if key.group_kind == CRD:
-            with suppress(KeyError, TypeError):  # a malformed CRD: the sync reports the server's error
-                plurals[GroupKind.defined_by(document.body)] = document.body["spec"]["names"]["plural"]
-    declared = {key.group_kind for key in snapshot.documents}
-    for kind in sorted(declared - plurals.keys() - NAMESPACED.keys()):
-        log.warning("the CRD of %s is unknown: assuming the plural %s", kind, permissions.plural(kind, {}))
-    bodies = (each.body for each in snapshot.documents.values())
-    rules = permissions.cluster_rules(sync, declared | unpruned, bodies, plurals)
+    sync, plurals = str(snapshot.settings.name), {**served, **declared_plurals(snapshot)}
+    extra = extra_permissions(snapshot).keys()
+    for kind in sorted({each.kind for each in extra} - plurals.keys() - NAMESPACED.keys()):
+        log.warning("the CRD of %s is unknown: assuming the plural %s", kind, plural(kind, {}))
+    rules = permissions.cluster_rules(sync, extra | {Permission(MANAGE, kind) for kind in unpruned}, plurals)
     return [daemon_manifests.view_role(), *daemon_manifests.daemon_objects(sync, daemon, rules)]

@@ -1,89 +1,74 @@
-"""The RBAC rules that a daemon needs for the kinds in use, and no others. Pure."""
+"""The RBAC rules of a daemon, and of the people who read its records. Pure."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from gitops_ctl.api.git_sync import KIND as GIT_SYNC
 from gitops_ctl.api.kinds import KINDS
-from gitops_ctl.controllers.all_kinds import CHILD_KINDS
-from gitops_ctl.model.builtin import AUTOSCALER, CONFIG_MAP, CRD, RBAC, SECRET, VOLUME, VOLUME_CLAIM
-from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.diff.permissions import (
+    CLUSTER_ROLE,
+    EVERYDAY_CLUSTER_ROLES,
+    EVERYDAY_KINDS,
+    MANAGE,
+    ROLE,
+    Permission,
+    Plurals,
+    plural,
+)
+from gitops_ctl.model.builtin import CRD, VOLUME
+from gitops_ctl.model.identity import GroupKind, Object
 from gitops_ctl.runtime.leader_election import CONTROLLERS_LEASE, sync_lease_name
 
-_READ = ["get", "list", "watch"]
-_APPLY = ["create", "patch"]  # an apply is a patch, which also needs `create` for a new object
-_SPECS = [kind for kind in KINDS.values() if kind is not GIT_SYNC]
-
-Plurals = Mapping[GroupKind, str]
+_READ = ("get", "list", "watch")
+_APPLY = ("create", "patch")
+_SPECS = [kind.group_kind for kind in KINDS.values() if kind.spec]
 
 
-def plural(kind: GroupKind, known: Plurals) -> str:
-    """The resource name of a kind. An unknown kind gets the English plural, as every built-in kind does."""
-    if found := KINDS[kind].plural if kind in KINDS else known.get(kind):
-        return found
-    name = kind.kind.lower()
-    if name == "endpoints":
-        return name
-    if re.search("[^aeiou]y$", name):
-        return f"{name[:-1]}ies"
-    return name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")
-
-
-def cluster_rules(
-    sync: str, kinds: Iterable[GroupKind], documents: Iterable[Object], known: Plurals
-) -> list[Object]:
+def cluster_rules(sync: str, extra: Iterable[Permission], plurals: Plurals) -> list[Object]:
     # Any sync's daemon can win the controllers' Lease, so every daemon gets the controllers' permissions.
-    managed = {*(kind.group_kind for kind in _SPECS), *CHILD_KINDS, *kinds}
-    return [
-        *_rules(managed, known, [*_READ, *_APPLY, "delete"]),
-        *_rules([kind.group_kind for kind in _SPECS], known, ["patch"], "/status"),
-        *_rules({GIT_SYNC.group_kind, CRD} - managed, known, _READ),
-        # Autoscalers own a workload's replicas, and a change of configuration rolls a site.
-        *_rules({AUTOSCALER, CONFIG_MAP, SECRET} - managed, known, ["list", "watch"]),
-        _rule(GIT_SYNC.group, [GIT_SYNC.plural], _APPLY, [sync]),
-        _rule(GIT_SYNC.group, [f"{GIT_SYNC.plural}/status"], ["patch"], [sync]),
-        _rule(CRD.group, [plural(CRD, known)], _APPLY, [kind.crd_name for kind in KINDS.values()]),
-        _rule("", ["events"], ["create"]),
-        *_grants(documents),
+    permissions = {
+        *(Permission(MANAGE, kind) for kind in (*_SPECS, *EVERYDAY_KINDS)),
+        *(Permission(("bind",), CLUSTER_ROLE, name) for name in EVERYDAY_CLUSTER_ROLES),
+        Permission(("bind", "escalate"), ROLE),
+        Permission(_READ, GIT_SYNC.group_kind),
+        Permission(_APPLY, GIT_SYNC.group_kind, sync),
+        Permission(_READ, CRD),
+        *(Permission(_APPLY, CRD, kind.crd_name) for kind in KINDS.values()),
+        Permission(("create",), GroupKind("", "Event")),
         # The volume guard has its own rule, so it still works for a user who removes the wildcard below.
-        *_rules({VOLUME, VOLUME_CLAIM} - managed, known, ["list"]),
+        Permission(("list",), VOLUME),
+        *extra,
+    }
+    return [
+        *_rules(permissions, plurals),
+        *_rules((Permission(("patch",), kind) for kind in _SPECS), plurals, "/status"),
+        *_rules([Permission(("patch",), GIT_SYNC.group_kind, sync)], plurals, "/status"),
         # Before a namespace is deleted, the guard looks for anyone's objects in it, of whatever kind.
-        _rule("*", ["*"], ["list"]),
+        {"apiGroups": ["*"], "resources": ["*"], "verbs": ["list"]},
     ]
 
 
 def lease_rules(sync: str) -> list[Object]:
-    names = [sync_lease_name(sync), CONTROLLERS_LEASE]
-    return [
-        _rule("coordination.k8s.io", ["leases"], ["create"]),  # RBAC cannot tie a POST to a name
-        _rule("coordination.k8s.io", ["leases"], ["get", "update", "watch"], names),
-    ]
+    lease, names = GroupKind("coordination.k8s.io", "Lease"), (sync_lease_name(sync), CONTROLLERS_LEASE)
+    create = Permission(("create",), lease)  # RBAC cannot tie a POST to a name
+    return _rules([create, *(Permission(("get", "update", "watch"), lease, name) for name in names)], {})
 
 
 def view_rules() -> list[Object]:
-    return _rules(KINDS, {}, _READ)
+    return _rules((Permission(_READ, kind) for kind in KINDS), {})
 
 
-def _grants(documents: Iterable[Object]) -> list[Object]:
-    """`bind` and `escalate` on the roles that the repo names, to grant permissions that the daemon lacks."""
-    names: dict[tuple[str, str], set[str]] = defaultdict(set, {("bind", "clusterroles"): {"edit"}})
-    for obj in documents:
-        group, kind, _, name = Key.of(obj)
-        if group == RBAC and kind in ("Role", "ClusterRole"):
-            names["escalate", f"{kind.lower()}s"].add(name)
-        elif group == RBAC and isinstance(role := obj.get("roleRef"), dict) and role.get("name"):
-            names["bind", "roles" if role.get("kind") == "Role" else "clusterroles"].add(str(role["name"]))
-    return [_rule(RBAC, [resource], [verb], roles) for (verb, resource), roles in sorted(names.items())]
-
-
-def _rules(kinds: Iterable[GroupKind], known: Plurals, verbs: list[str], suffix: str = "") -> list[Object]:
-    groups: dict[str, list[str]] = defaultdict(list)
-    for kind in sorted(kinds):
-        groups[kind.group].append(plural(kind, known) + suffix)
-    return [_rule(group, resources, verbs) for group, resources in groups.items()]
-
-
-def _rule(group: str, resources: list[str], verbs: list[str], names: Iterable[str] = ()) -> Object:
-    named = {"resourceNames": sorted(names)} if names else {}
-    return {"apiGroups": [group], "resources": resources, **named, "verbs": verbs}
+def _rules(permissions: Iterable[Permission], plurals: Plurals, subresource: str = "") -> list[Object]:
+    """One rule for each API group and set of verbs, and one for each kind that is limited to names."""
+    rules: dict[tuple[object, ...], Object] = defaultdict(dict)
+    for verbs, kind, name in sorted(permissions, key=lambda each: (each.kind, each.verbs, each.name)):
+        resource = plural(kind, plurals) + subresource
+        rule = rules[kind.group, verbs, name and resource]
+        rule["apiGroups"] = [kind.group]
+        if name:
+            rule["resources"] = [resource]
+            rule.setdefault("resourceNames", []).append(name)
+        else:
+            rule.setdefault("resources", []).append(resource)
+        rule["verbs"] = list(verbs)
+    return list(rules.values())

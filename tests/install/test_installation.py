@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from gitops_ctl.api.known_kinds import BUILT_IN
+from gitops_ctl.diff.permissions import plural
 from gitops_ctl.install.daemon_manifests import DAEMON_OF
-from gitops_ctl.install.permissions import plural
 from gitops_ctl.model.builtin import RBAC
 from gitops_ctl.model.identity import GroupKind
 from tests.support import specs
@@ -63,6 +63,54 @@ def encrypted(secret, tools):
     ).stdout
 
 
+def binding(namespace, kind, role):
+    return specs.document(
+        f"{RBAC}/v1",
+        "RoleBinding",
+        namespace,
+        role,
+        roleRef={"apiGroup": RBAC, "kind": kind, "name": role},
+        subjects=[{"apiGroup": RBAC, "kind": "Group", "name": "oncall"}],
+    )
+
+
+def role(namespace, name):
+    """Grants what the daemon itself may not do."""
+    rule = {"apiGroups": [""], "resources": ["pods/exec"], "verbs": ["create"]}
+    return specs.document(f"{RBAC}/v1", "Role", namespace, name, rules=[rule])
+
+
+def everyday(team):
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    return [
+        specs.document("v1", "ServiceAccount", team, "robot"),
+        specs.document("v1", "PersistentVolumeClaim", team, "data", spec=claim),
+        role(team, "shell"),
+        binding(team, "Role", "shell"),
+        *(binding(team, "ClusterRole", name) for name in ("view", "edit", "admin")),
+    ]
+
+
+def policy(name):
+    """An admission policy that admits everything, with parameters of a kind that the repo does not have."""
+    version = "admissionregistration.k8s.io/v1"
+    rule = {"apiGroups": ["none.test"], "apiVersions": ["v1"], "resources": ["*"], "operations": ["CREATE"]}
+    spec = {
+        "paramKind": {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"},
+        "matchConstraints": {"resourceRules": [rule]},
+        "validations": [{"expression": "true"}],
+    }
+    bound = {
+        "policyName": name,
+        "paramRef": {"name": "limits", "parameterNotFoundAction": "Allow"},
+        "validationActions": ["Audit"],
+    }
+    return [
+        specs.document(version, "ValidatingAdmissionPolicy", None, name, spec=spec),
+        specs.document(version, "ValidatingAdmissionPolicyBinding", None, name, spec=bound),
+    ]
+
+
 def test_the_daemon_does_its_whole_job_with_what_install_gives_it(
     repo, cli, cluster, install, tools, tmp_path
 ):
@@ -81,11 +129,6 @@ def test_the_daemon_does_its_whole_job_with_what_install_gives_it(
         return [specs.team(team), *releases, specs.target(team, "here"), specs.profile(team, "all", version)]
 
     team, empty, used, home = map(cluster.unique, ("team", "empty", "used", "daemons"))
-    rule = {"apiGroups": [""], "resources": ["pods/exec"], "verbs": ["create"]}
-    grant = {
-        "roleRef": {"apiGroup": RBAC, "kind": "Role", "name": "debug"},
-        "subjects": [{"apiGroup": RBAC, "kind": "Group", "name": "oncall"}],
-    }
     key, secret = encrypted(specs.document("v1", "Secret", team, "login", stringData={"pin": "1234"}), tools)
     repo.write("specs/secret.yaml", secret)
     repo.write("specs/site.yaml", site("v1"))
@@ -93,8 +136,8 @@ def test_the_daemon_does_its_whole_job_with_what_install_gives_it(
     repo.write(
         "specs/plain.yaml",
         specs.document("networking.k8s.io/v1", "NetworkPolicy", team, "deny", spec={"podSelector": {}}),
-        specs.document(f"{RBAC}/v1", "Role", team, "debug", rules=[rule]),
-        specs.document(f"{RBAC}/v1", "RoleBinding", team, "debug", **grant),
+        role(team, "debug"),
+        binding(team, "Role", "debug"),
     )
     repo.commit()
     secrets = {"git": {"username": "robot\n", "password": "pa$$ %s word\n"}, "age": {"age.agekey": key}}
@@ -147,18 +190,21 @@ def test_the_daemon_does_its_whole_job_with_what_install_gives_it(
         assert any(each["source"].get("component") == "gitops-ctl" for each in cluster.list("Event", team))
         assert not any("add the rule" in each.stderr or "pa$$" in each.stderr for each in daemons)
 
-        repo.write("specs/new-kind.yaml", specs.document("v1", "ServiceAccount", team, "robot"))
+        repo.write("specs/everyday.yaml", everyday(team))
         push()
-        eventually(
-            lambda: 'add the rule {apiGroups: [""], resources: [serviceaccounts]' in record()["errors"][0]
-        )
+        eventually(lambda: all(map(cluster.get, everyday(team))))
+
+        repo.write("specs/policy.yaml", policy(team))
+        push()
+        eventually(lambda: "resources: [validatingadmissionpolicies]" in str(record()["errors"]))
         install(repo, *options, url=url)
         push()
-        eventually(lambda: cluster.get("ServiceAccount", team, "robot"), 60)
+        eventually(lambda: all(map(cluster.get, policy(team))), 60)
 
     account = f"system:serviceaccount:{home}:{installed['metadata']['name']}"
     for verb, group, resource, name in [
-        ("create", "", "pods", ""),
+        ("create", "", "persistentvolumes", ""),
+        ("escalate", RBAC, "clusterroles", "view"),
         ("bind", RBAC, "clusterroles", "cluster-admin"),
         ("create", RBAC, "clusterrolebindings", ""),
         ("delete", "apiextensions.k8s.io", "customresourcedefinitions", "websites.web.example.com"),
@@ -180,6 +226,7 @@ def test_the_printed_manifests_apply_with_kubectl_and_let_viewers_see_status(rep
         "git@git.example.com:a/b.git",
         "--git-secret=key",
         "--webhook-secret=hook",
+        "--notify-secret=channels",
         "--ref=$(HOME)",
     )
     printed = repo.run("install", *IMAGE, *options, env={"KUBECONFIG": None})
@@ -197,6 +244,7 @@ def test_the_printed_manifests_apply_with_kubectl_and_let_viewers_see_status(rep
     assert "--ref=$$(HOME)" in container["args"]
     env = {each["name"]: each.get("value") or each["valueFrom"] for each in container["env"]}
     assert env["GITOPS_CTL_WEBHOOK_SECRET"] == {"secretKeyRef": {"name": "hook", "key": "token"}}
+    assert container["envFrom"] == [{"secretRef": {"name": "channels"}}]
     # -G prints the settings, and connects to nothing.
     ssh = [*shlex.split(env["GIT_SSH_COMMAND"]), "-F", "none", "-G", "127.0.0.1"]
     assert (
