@@ -2,13 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint bench constraints
+.PHONY: demo test test-ui e2e lint bench constraints
 
 demo: $(INSTALLED)
 	$(BIN)/gitops-ctl demo
 
 test: lint
 	$(BIN)/pytest -n 2
+
+# Needs chromium on PATH, or its path in CHROMIUM.
+test-ui: $(INSTALLED)
+	$(BIN)/pytest tests/browser
+
+# Real containers on a real node. Needs Linux and root, and installs the Debian packages that are missing.
+e2e: $(INSTALLED)
+	$(BIN)/python -m tests.e2e $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -1,5 +1,6 @@
 """The sandbox's own certificate authority."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
@@ -16,13 +17,13 @@ class Identity(NamedTuple):
     key: ec.EllipticCurvePrivateKey
 
     @classmethod
-    def create(cls, name: str, issuer: Self | None = None) -> Self:
-        """A self-signed CA or, with an issuer, a certificate for a client or a server on loopback."""
+    def create(cls, name: str, issuer: Self | None = None, addresses: Sequence[str] = ("127.0.0.1",)) -> Self:
+        """A self-signed CA or, with an issuer, a certificate for a client or a server at `addresses`."""
         key = ec.generate_private_key(ec.SECP256R1())
         signer = issuer.key if issuer else key
         subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
         now = datetime.now(UTC)
-        hosts = [x509.DNSName("localhost"), x509.IPAddress(ip_address("127.0.0.1"))]
+        hosts = [x509.DNSName("localhost"), *(x509.IPAddress(ip_address(each)) for each in addresses)]
         usage = x509.KeyUsage(
             digital_signature=True,
             key_cert_sign=issuer is None,
