@@ -14,6 +14,7 @@ from gitops_ctl.apply.writer import Writer
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.controllers.all_kinds import CHILD_KINDS
 from gitops_ctl.controllers.controller import all_of
+from gitops_ctl.diff.permissions import CLUSTER_ROLE, ROLE
 from gitops_ctl.install.daemon_manifests import DAEMON_OF, VIEW_ROLE
 from gitops_ctl.kube import lease
 from gitops_ctl.kube.client import METADATA_LIST
@@ -39,16 +40,15 @@ from gitops_ctl.sync.cleanup import SITE_KINDS
 log = logging.getLogger(__name__)
 
 _POD = GroupKind("", "Pod")
-_CLUSTER_ROLE = GroupKind(RBAC, "ClusterRole")
 _DAEMON_KINDS = (
     SERVICE,
     GroupKind(RBAC, "ClusterRoleBinding"),
-    _CLUSTER_ROLE,
+    CLUSTER_ROLE,
     ROLE_BINDING,
-    GroupKind(RBAC, "Role"),
+    ROLE,
     GroupKind("", "ServiceAccount"),
 )
-_STOP_SECONDS = 60  # a pod on a lost node never goes; past this, the Lease alone decides
+_STOP_SECONDS = 60  # then the removal goes on to the Lease, because a pod on a lost node never stops
 _LEASE_SECONDS = 15
 
 
@@ -87,7 +87,7 @@ class _Removal:
             )
 
     async def _syncs(self) -> set[str]:
-        """Also one whose daemon has yet to write its GitSync."""
+        """The names of the cluster's syncs, including one whose daemon has not yet written its GitSync."""
         records = await self._writer.fetch_all(GIT_SYNC.group_kind)
         daemons = await self._labelled(DEPLOYMENT, DAEMON_OF)
         return {Key.of(obj).name for obj in records} | {
@@ -129,10 +129,10 @@ class _Removal:
                 await self._orphan_documents(
                     sync, map(GroupKind.parse, record.get("status", {}).get("kinds", ()))
                 )
-                await self._delete([record])  # last, since it alone knows the kinds
+                await self._delete([record])  # last: a repeated uninstall needs its list of kinds
 
     async def _orphan_documents(self, sync: str, kinds: Iterable[GroupKind]) -> None:
-        """The same sync takes them back by itself, and another one can with --adopt."""
+        """Leaves the sync's objects unmanaged. The same sync can take them back; another needs --adopt."""
         manager = ownership.sync_manager(sync)
 
         async def orphan(obj: Object) -> None:
@@ -154,7 +154,7 @@ class _Removal:
         async def disown(obj: Object) -> None:
             await self._writer.edit(obj, "ownerReferences", other_owners)
 
-        # All of these go before any finalizer does: a spec that is being deleted vanishes with its finalizer.
+        # Owner references go first: a terminating spec that lost its finalizer would take its children too.
         children = [
             obj
             for obj in await self._all([*CHILD_KINDS, BINDING])
@@ -169,7 +169,7 @@ class _Removal:
         ]
         await all_of(self._writer.remove_finalizer(obj, str(name)) for obj, name in held)
         self._say(f"{'removed':<11}finalizers: {len(held):,}")
-        await self._delete(filter(None, [await self._writer.fetch(_CLUSTER_ROLE.key("", VIEW_ROLE))]))
+        await self._delete(filter(None, [await self._writer.fetch(CLUSTER_ROLE.key("", VIEW_ROLE))]))
 
     async def _all(self, kinds: Iterable[GroupKind]) -> list[Object]:
         return [obj for found in await asyncio.gather(*map(self._writer.fetch_all, kinds)) for obj in found]
