@@ -7,6 +7,8 @@ from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import GroupKind
 
+OLDEST_KUBERNETES, NEWEST_KUBERNETES = "1.30", "1.37"  # the releases whose schemas we ship
+
 # Each built-in API group, with its namespaced kinds and its cluster-scoped kinds.
 _GROUPS = {
     "": (
@@ -34,7 +36,7 @@ _GROUPS = {
     "policy": ("PodDisruptionBudget", ""),
     "rbac.authorization.k8s.io": ("Role RoleBinding", "ClusterRole ClusterRoleBinding"),
     "resource.k8s.io": ("ResourceClaim ResourceClaimTemplate", "DeviceClass DeviceTaintRule ResourceSlice"),
-    "scheduling.k8s.io": ("", "PriorityClass"),
+    "scheduling.k8s.io": ("PodGroup Workload", "PriorityClass"),
     "storage.k8s.io": (
         "CSIStorageCapacity",
         "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass",
@@ -51,6 +53,19 @@ NAMESPACED = BUILT_IN | {group_kind: kind.namespaced for group_kind, kind in KIN
 _OUR_GROUPS = {group_kind.group for group_kind in KINDS}
 
 
+def minor(version: str) -> int:
+    """34 for "1.34"."""
+    return int(version.split(".")[1])
+
+
+def plural(kind: str) -> str:
+    """The kind's resource name, by Kubernetes' convention. A CRD is free to choose another."""
+    name = kind.lower()
+    if name.endswith("y") and not name.endswith(("ay", "ey")):
+        return f"{name[:-1]}ies"
+    return name if name == "endpoints" else f"{name}es" if name.endswith("s") else f"{name}s"
+
+
 def is_typo(word: str, meant: str | None) -> bool:
     """Whether `word` is close enough to `meant` to report as an error. Stricter than `closest`."""
     from difflib import SequenceMatcher
@@ -58,23 +73,29 @@ def is_typo(word: str, meant: str | None) -> bool:
     return meant is not None and SequenceMatcher(None, word.lower(), meant.lower()).ratio() >= 0.85
 
 
+def _usual_version(kind: GroupKind) -> str:
+    if kind in KINDS:
+        return KINDS[kind].api_version
+    version = "<version>" if kind not in BUILT_IN else "v2" if kind.group == "autoscaling" else "v1"
+    return f"{kind.group}/{version}".removeprefix("/")
+
+
 def misspelling(unknown: GroupKind, defined: Mapping[GroupKind, bool]) -> Problem | None:
     """The problem with a kind that no cluster can have. None if it may be custom, or newer than we know."""
     group, kind = unknown
     # A CRD's group must contain a dot, so no custom kind can be in a group without one.
     closed = "." not in group or group in _OUR_GROUPS
+    if kind == "PodSecurityPolicy" and closed:
+        hint = "label each Namespace with pod-security.kubernetes.io/enforce instead"
+        return Problem(("kind",), "Kubernetes 1.25 removed PodSecurityPolicy", hint)
     known = [*NAMESPACED, *defined]
     groups = [each.group for each in known if each.kind == kind]
     ours = any(is_typo(group, each) for each in _OUR_GROUPS.intersection(groups))
     if groups and (closed or ours or group in _GROUPS):
         right = GroupKind(closest(group, groups) or groups[0], kind)
-        version = (
-            KINDS[right].api_version
-            if right in KINDS
-            else f"{right.group}/<version>"
-            if right.group
-            else "v1"
-        )
+        version = _usual_version(right)
+        if group == "extensions":
+            return Problem(("apiVersion",), f"Kubernetes removed {kind} from this API", f"use `{version}`")
         return Problem(("apiVersion",), f"this API group has no kind {kind}", f"did you mean `{version}`?")
     near = closest(kind, (each.kind for each in known if each.group == group))
     if near and (closed or near.lower() == kind.lower() or (group in _GROUPS and is_typo(kind, near))):

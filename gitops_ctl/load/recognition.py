@@ -25,6 +25,20 @@ _FREELY_NAMED = {
     *("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "PodDisruptionBudget", "Event"),
     *("APIService", "CertificateSigningRequest", "ClusterTrustBundle", "IPAddress", "LeaseCandidate"),
 }
+_MOVE = "move it out of the app's folder"
+# Files that stray into a folder of specs: the sets of fields that give each away, what it is, and the fix.
+_STRAYS = (
+    (["apiVersion name version"], "a Helm Chart.yaml", "make its folder an app, or name it in a HelmChart"),
+    (["name version", "dependencies", "devDependencies", "scripts"], "a package.json", _MOVE),
+    (["jobs true", "jobs on"], "a GitHub Actions workflow", _MOVE),  # YAML reads the key `on` as true
+    (["services"], "a Docker Compose file", _MOVE),
+    (["resources namespace", "resources patches", "bases"], "a kustomization", "name it kustomization.yaml"),
+    (
+        ["replicaCount", "image", "global", "ingress", "service", "nameOverride", "fullnameOverride"],
+        "a Helm values.yaml",
+        f"list it under a HelmChart's `valuesFiles`, or {_MOVE}",
+    ),
+)
 SOPS_RULE = "encrypt only the values: set `encrypted_regex: ^(data|stringData)$` in .sops.yaml"
 
 
@@ -70,8 +84,8 @@ def identify(
     `defined` says of each kind that the repo's CRDs define whether it is namespaced. `scope` is the
     namespaces that the app is limited to. An app limited to one namespace has that one as its default.
     """
-    if type(document) is not dict:
-        raise _error((), "this is not a Kubernetes object", "expected `apiVersion`, `kind` and `metadata`")
+    if type(document) is not dict or "kind" not in document:
+        _refuse_stray(document)
     api_version = _text(document, ("apiVersion",), _API_VERSION, "write it like `v1` or `apps/v1`")
     kind = GroupKind(
         api_version.rpartition("/")[0], _text(document, ("kind",), _KIND, "write it like `Service`")
@@ -80,9 +94,7 @@ def identify(
     if namespaced is None and (problem := misspelling(kind, defined)):
         raise SpecError(problem)
     if kind.group == "kustomize.config.k8s.io":
-        raise _error(
-            ("kind",), "Kustomize files are not built", "commit the output of `kustomize build` instead"
-        )
+        raise _error(("kind",), "this file is not named kustomization.yaml, so it is not built", "rename it")
     metadata = document.get("metadata")
     if type(metadata) is not dict:
         raise _missing(document, ("metadata",), "`metadata.name` is required")
@@ -114,6 +126,21 @@ def identify(
             f"gitops.yaml limits this folder to {', '.join(sorted(scope))}",
         )
     return key
+
+
+def _refuse_stray(document: Any) -> None:
+    """Says what a document with no `kind` is. Returns if it may be an object that lacks only that."""
+    fields = document.keys() if type(document) is dict else set()
+    if "metadata" in fields or any(closest(each, fields) for each in ("kind", "metadata")):
+        return
+    for signs, what, hint in _STRAYS:
+        if any(fields >= set(sign.split()) for sign in signs):
+            raise _error((), f"this looks like {what}, not a Kubernetes object", hint)
+    if "apiVersion" not in fields:
+        hint = (
+            "an object has `apiVersion`, `kind` and `metadata`; move any other file out of the app's folder"
+        )
+        raise _error((), "this is not a Kubernetes object", hint)
 
 
 def _text(parent: dict[str, Any], path: tuple[str, ...], pattern: re.Pattern[str], rule: str) -> str:

@@ -1,8 +1,5 @@
 """Loads the working tree for the offline commands: for every cluster, and without decrypting."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,19 +18,6 @@ class LoadedRepo(NamedTuple):
     @property
     def valid(self) -> bool:
         return all(each.severity != "error" for each in self.diagnostics)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Pauses garbage collection, which would take a third of a load's time and find no cycles."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        if enabled:
-            gc.enable()
 
 
 def load_working_tree(root: Path, cluster: str | None, *, every_cluster: bool = True) -> LoadedRepo:

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 FieldPath = tuple[str | int, ...]
+Severity = Literal["error", "warning", "note"]
 
 
 class Fatal(Exception):
@@ -15,6 +16,8 @@ class Problem(NamedTuple):
     path: FieldPath
     message: str
     hint: str = ""
+    of_key: bool = False  # the fault is in the field's name, not in its value
+    check: str = ""  # the name by which an object can skip the check; empty if it cannot
 
 
 class SpecError(Exception):
@@ -38,12 +41,13 @@ class Diagnostic(NamedTuple):
     position: Position
     message: str
     hint: str = ""
-    severity: Literal["error", "warning"] = "error"
+    severity: Severity = "error"
     source: str = ""  # the line to show; empty where it could hold a secret
     # False for an error across specs that a cluster shows as a condition, such as a dangling reference:
     # `validate` fails on it, while `sync` applies the spec.
     blocks_sync: bool = True
     app: str = ""  # the name of the app that has the fault; empty if the whole repo has it
+    check: str = ""  # as in Problem
 
     def __str__(self) -> str:
         return f"{self.position}: {self.message}" + (f" ({self.hint})" if self.hint else "")

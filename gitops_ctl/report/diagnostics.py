@@ -14,7 +14,7 @@ from gitops_ctl.model.redaction import one_line
 from gitops_ctl.model.wording import counted
 from gitops_ctl.report.text import inert
 
-_COLOURS = {"error": "red", "warning": "yellow"}
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _IN_MESSAGE = str.maketrans({"%": "%25"})
 _IN_PROPERTY = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A", ":": "%3A", ",": "%2C"})
 
@@ -38,7 +38,7 @@ def annotate(diagnostics: Iterable[Diagnostic], root: Path) -> None:
     for (file, line, column), message, hint, severity, *_ in diagnostics:
         place = f"file={(prefix + file).translate(_IN_PROPERTY)},line={line},col={column}"
         text = "%0A".join(one_line(part).translate(_IN_MESSAGE) for part in (message, hint) if part)
-        print(f"::{severity} {place}::{text}", file=sys.stderr)
+        print(f"::{'notice' if severity == 'note' else severity} {place}::{text}", file=sys.stderr)
 
 
 def as_json(diagnostics: Iterable[Diagnostic]) -> list[dict[str, Any]]:
@@ -50,6 +50,7 @@ def as_json(diagnostics: Iterable[Diagnostic]) -> list[dict[str, Any]]:
             "severity": each.severity,
             "message": each.message,
             "hint": each.hint,
+            **({"check": each.check} if each.check else {}),
         }
         for each in diagnostics
     ]
@@ -70,7 +71,8 @@ def _as_text(diagnostic: Diagnostic, prefix: str) -> str:
     position, message, hint, severity, source, *_ = diagnostic
     colour = _COLOURS[severity]
     place = click.style(f"{inert(prefix + str(position))}:", bold=True)
-    lines = [f"{place} {click.style(f'{severity}:', fg=colour, bold=True)} {inert(message)}"]
+    check = click.style(f" [{diagnostic.check}]", dim=True) if diagnostic.check else ""
+    lines = [f"{place} {click.style(f'{severity}:', fg=colour, bold=True)} {inert(message)}{check}"]
     if source.strip():
         source = source.replace("\t", " ")
         before = inert(source[: position.column - 1])

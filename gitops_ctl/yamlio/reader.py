@@ -83,10 +83,13 @@ def events(data: bytes) -> Callable[[], Any]:
     return next_event
 
 
-def parse(data: bytes) -> list[Any]:
-    """Every document of normalised data; an empty one is None. Raises ParseError."""
+def parse(data: bytes, *, duplicates: bool = False) -> list[Any]:
+    """Every document of normalised data; an empty one is None. Raises ParseError.
+
+    With `duplicates`, the last of two equal keys wins, as in Helm.
+    """
     try:
-        return _Builder(data).documents()
+        return _Builder(data, duplicates).documents()
     except MarkedYAMLError as error:
         # libyaml notices a missing colon or quote lines later, so report where the key or string began.
         runs_on = error.context in ("while scanning a simple key", "while scanning a quoted scalar")
@@ -105,8 +108,9 @@ def _error(event: Any, message: str, hint: str = "") -> ParseError:
 
 
 class _Builder:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, duplicates: bool) -> None:
         self._next = events(data)
+        self._duplicates = duplicates
         self._anchors: dict[str, Any] = {}
         self._alias_budget = MAX_ALIAS_BYTES
 
@@ -161,7 +165,7 @@ class _Builder:
             if key == "<<" and _is_merge(event):
                 _merge(mapping, value(next_event(), depth), event)
                 continue
-            if key in written:
+            if key in written and not self._duplicates:
                 first = line_column(written[key].start_mark)
                 hint = "remove one, or put `---` between two objects" if depth == 1 else "remove one"
                 raise ParseError(line_column(event.start_mark), "duplicate key", hint, first)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from yaml import AliasEvent, CollectionEndEvent, DocumentStartEvent, MappingStartEvent, ScalarEvent
 
-from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, InvalidRepo, Position, Problem
+from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, InvalidRepo, Position, Problem, Severity
 from gitops_ctl.yamlio.reader import LineColumn, ParseError, events, line_column, normalised, parse
 from gitops_ctl.yamlio.scalars import resolve, resolve_key
 
@@ -15,11 +15,12 @@ _LONGEST_LINE = 1000
 _SECRET_KIND = re.compile(rb"(?i)kind\W{1,40}secret\b|stringdata|\bENC\[")
 _DATA_FIELD = re.compile(rb"""(?i)\bdata["']?\s*:""")
 _CONFIG_MAP_KIND = re.compile(rb"kind\W{1,40}ConfigMap\b")
+_CONFLICT = re.compile(rb"(?m)^(<{7} |={7}\r?$|>{7} )")
 _ANY_KIND = re.compile(rb"\bkind\W{1,40}\w")
 
 # For a line that does not parse: a pattern, the cause that it suggests, and the fix.
 _CAUSES = (
-    (r"^(<{7}|={7}|>{7})", "a merge conflict is unresolved", "keep one side and remove the markers"),
+    (r"^={7}", "a merge conflict is unresolved", "keep one side and remove the markers"),
     (r"\{\{", "a template placeholder `{{ }}` is unfilled", "fill it in, or quote the value if it is text"),
     (r"^[ -]*\t", "a tab indents this line, which YAML forbids", "indent with spaces"),
     (r"(^ *|:)\xa0", "this line has a non-breaking space", "type plain spaces instead"),
@@ -57,6 +58,11 @@ class YamlFile:
 
     def documents(self) -> list[Any]:
         """Raises InvalidRepo if the file does not parse."""
+        # Looked for first, because some conflicts parse, and others fail far from their markers.
+        if (b"<<<<<<<" in self.data or b">>>>>>>" in self.data) and (marker := _CONFLICT.search(self.data)):
+            position = Position(self.path, self.data.count(b"\n", 0, marker.start()) + 1)
+            message, hint = "a merge conflict is unresolved", "keep one side and remove the markers"
+            raise InvalidRepo([Diagnostic(position, message, hint, source=self._shown(position.line))])
         try:
             return parse(self.data)
         except ParseError as error:
@@ -73,10 +79,12 @@ class YamlFile:
         return Position(self.path, *(node.start if node.fields is None and not of_key else start))
 
     def diagnostic(
-        self, problem: Problem, within: FieldPath = (0,), severity: Literal["error", "warning"] = "error"
+        self, problem: Problem, within: FieldPath = (0,), severity: Severity = "error"
     ) -> Diagnostic:
-        position = self.position(within + problem.path, of_key=problem.message.startswith("unknown field"))
-        return Diagnostic(position, problem.message, problem.hint, severity, self._shown(position.line))
+        of_key = problem.of_key or problem.message.startswith("unknown field")
+        position = self.position(within + problem.path, of_key=of_key)
+        line = self._shown(position.line)
+        return Diagnostic(position, problem.message, problem.hint, severity, line, check=problem.check)
 
     def _explain(self, error: ParseError) -> Diagnostic:
         message = error.message

@@ -31,7 +31,11 @@ def test_all_errors_come_at_once_with_line_caret_and_fix(repo):
 def test_json_is_alone_on_standard_output_even_for_broken_settings(repo):
     repo.write("gitops.yaml", "nmae: a\n")
     result = repo.run("validate", "-o", "json", env={"GITHUB_ACTIONS": "true"})
-    fault = {"severity": "error", "message": "unknown field `nmae`", "hint": "did you mean `name`?"}
+    fault = {
+        "severity": "error",
+        "message": "unknown field `nmae` in the document",
+        "hint": "did you mean `name`?",
+    }
     diagnostics = [{"file": "gitops.yaml", "line": 1, "column": 1, **fault}]
     assert (result.returncode, result.json()) == (
         1,
