@@ -8,20 +8,13 @@ from typing import Any
 from gitops_ctl.api.checking import checked
 from gitops_ctl.api.hints import did_you_mean
 from gitops_ctl.api.resources import Cores, Resources
+from gitops_ctl.check.workloads import POD_AT, items
 from gitops_ctl.model import builtin
 from gitops_ctl.model.diagnostics import FieldPath, Problem
 from gitops_ctl.model.identity import GroupKind, Object
 from gitops_ctl.model.nested import dig
 from gitops_ctl.model.redaction import is_secret
 
-_TEMPLATE = ("spec", "template")
-_POD_AT: dict[tuple[str, str], tuple[str, ...]] = {
-    ("", "Pod"): (),
-    ("", "ReplicationController"): _TEMPLATE,
-    ("batch", "Job"): _TEMPLATE,
-    ("batch", "CronJob"): ("spec", "jobTemplate", *_TEMPLATE),
-    **{("apps", kind): _TEMPLATE for kind in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")},
-}
 _DATA_FIELDS = {builtin.CONFIG_MAP: ("data", "binaryData"), builtin.SECRET: ("data", "stringData")}
 _AMOUNTS_AT = {
     builtin.RESOURCE_QUOTA: ("spec", "hard"),
@@ -29,7 +22,7 @@ _AMOUNTS_AT = {
 }
 _Amounts = dict[str, Cores]
 _FIELDS = {
-    **dict.fromkeys((*_POD_AT, *_AMOUNTS_AT, builtin.SERVICE, builtin.NAMESPACE), ("spec",)),
+    **dict.fromkeys((*POD_AT, *_AMOUNTS_AT, builtin.SERVICE, builtin.NAMESPACE), ("spec",)),
     builtin.CONFIG_MAP: ("data", "binaryData", "immutable"),
     builtin.SECRET: ("data", "stringData", "immutable", "type"),
 }
@@ -40,6 +33,11 @@ def manifest_problems(kind: GroupKind, obj: Object, *, encrypted: bool = False) 
     """The manifest's problems. No message quotes a value, or a key of a Secret."""
     yield from _metadata(obj, ())
     yield from _unknown(obj, ("metadata",), ("name", "namespace", "labels", "annotations", "finalizers"))
+    finalizers = obj["metadata"].get("finalizers", [])
+    if type(finalizers) is not list or not all(type(each) is str for each in finalizers):
+        yield Problem(
+            ("metadata", "finalizers"), "`finalizers` must be a list of names", "start each with `- `"
+        )
     if kind in _FIELDS:
         yield from _unknown(obj, (), ("apiVersion", "kind", "metadata", *_FIELDS[kind]))
     if kind in _DATA_FIELDS:
@@ -50,7 +48,7 @@ def manifest_problems(kind: GroupKind, obj: Object, *, encrypted: bool = False) 
         yield from (
             each._replace(path=_AMOUNTS_AT[kind] + each.path) for each in checked(amounts, _Amounts)[1]
         )
-    elif (pod := _POD_AT.get(kind)) is not None:
+    elif (pod := POD_AT.get(kind)) is not None:
         yield from _pod(obj, pod)
 
 
@@ -120,12 +118,12 @@ def _pod(obj: Object, pod: tuple[str, ...]) -> Iterator[Problem]:
         yield from _strings(obj, ("spec", "selector", "matchLabels"))
     yield from _strings(obj, (*pod, "spec", "nodeSelector"))
     for field in ("initContainers", "containers"):
-        for at, container in _items(obj, (*pod, "spec", field)):
+        for at, container in items(obj, *pod, "spec", field):
             yield from (each._replace(path=at + each.path) for each in _resources(container))
-            for path, variable in _items(container, ("env",)):
+            for path, variable in items(container, "env"):
                 if not isinstance(value := dig(variable, "value"), str | None):
                     yield _not_text((*at, *path, "value"), value, "an environment variable's value")
-            for path, word in (*_items(container, ("command",)), *_items(container, ("args",))):
+            for path, word in (*items(container, "command"), *items(container, "args")):
                 if not isinstance(word, str):
                     yield _not_text((*at, *path), word, f"an item of `{path[0]}`")
 
@@ -138,11 +136,6 @@ def _resources(container: Any) -> list[Problem]:
         if isinstance(amounts := dig(container, "resources", side), dict)
     }
     return checked({"resources": sides}, dict[str, Resources])[1] if sides else []
-
-
-def _items(value: Any, path: FieldPath) -> list[tuple[FieldPath, Any]]:
-    items = dig(value, *path)
-    return [((*path, index), item) for index, item in enumerate(items)] if isinstance(items, list) else []
 
 
 def folded(secret: Object) -> Object:
