@@ -1,0 +1,95 @@
+"""The CRDs that `gitops-ctl schemas` saved in the repo, for custom kinds that the repo does not define."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from gitops_ctl.git.tree import Tree
+from gitops_ctl.load.recognition import definition
+from gitops_ctl.model.diagnostics import Diagnostic, InvalidRepo, Position
+from gitops_ctl.model.identity import GroupKind, Object
+
+_FOLDER = ".schemas"  # hidden, so that no app reads it as specs
+_PROSE = ("description", "example", "externalDocs", "title")
+_VALUES = ("default", "enum")
+
+
+def folder(cluster: str | None) -> str:
+    return f"{_FOLDER}/{cluster}" if cluster else _FOLDER
+
+
+def saved_files(tree: Tree, cluster: str | None) -> dict[str, str]:
+    """The path and version of each saved file."""
+    home = folder(cluster)
+    found = tree.files(home).items()
+    return {
+        path: version for path, version in found if path.rpartition("/")[0] == home and path.endswith(".json")
+    }
+
+
+def read_crds(tree: Tree, cluster: str | None) -> dict[GroupKind, Object]:
+    """Raises InvalidRepo if a file is damaged, because a wrong scope would change its objects' keys."""
+    crds = {}
+    paths = sorted(saved_files(tree, cluster))
+    for path, data in tree.read(paths).items() if paths else ():
+        crd = None
+        with suppress(ValueError, TypeError, RecursionError):
+            crd = msgspec.json.decode(data.decode("utf-8-sig") if isinstance(data, bytes) else "")
+        if crd is None or (defined := definition(crd)) is None:
+            hint = "delete it, and run `gitops-ctl schemas` again"
+            raise InvalidRepo([Diagnostic(Position(path), "this is not a saved schema", hint)])
+        crds[defined[0]] = crd
+    return crds
+
+
+class SavedScopes:
+    """Whether each saved kind is namespaced. Reads the files again only when one has changed."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, str] = {}
+        self._scopes: dict[GroupKind, bool] = {}
+
+    def of(self, tree: Tree, cluster: str | None) -> dict[GroupKind, bool]:
+        files = saved_files(tree, cluster)
+        if files != self._files or not all(files.values()):
+            crds = read_crds(tree, cluster)
+            self._files = files
+            self._scopes = {kind: crd["spec"]["scope"] == "Namespaced" for kind, crd in crds.items()}
+        return dict(self._scopes)
+
+
+def file_content(crd: Object) -> bytes:
+    """The parts of a live CRD that `validate` reads, as byte-stable JSON."""
+    spec = crd["spec"]
+    versions = [
+        {"name": each["name"], "served": True, "schema": _without_prose(each["schema"])}
+        for each in spec["versions"]
+        if each["served"]
+    ]
+    saved = {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": crd["metadata"]["name"]},
+        "spec": {
+            "group": spec["group"],
+            "names": spec["names"],
+            "scope": spec["scope"],
+            "versions": versions,
+        },
+    }
+    return msgspec.json.format(msgspec.json.encode(saved, order="sorted"), indent=1) + b"\n"
+
+
+def _without_prose(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_without_prose(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    kept = {name: each for name, each in schema.items() if name not in _PROSE}
+    for name, each in kept.items():
+        if name == "properties":  # a field may itself be named `description`
+            kept[name] = {field: _without_prose(inner) for field, inner in each.items()}
+        elif name not in _VALUES:
+            kept[name] = _without_prose(each)
+    return kept
