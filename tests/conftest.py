@@ -29,7 +29,7 @@ proxy
     .silence_watches() .pause_watches() .resume_watches() .heal(). See tests/support/proxy.py for the filters.
 
 tools
-    A folder, also put on PATH, with kubectl, helm, sops, age, age-keygen and actionlint.
+    A folder, also put on PATH, with kubectl, helm, kustomize, sops, age, age-keygen and actionlint.
 
 eventually(condition, timeout=30) -> its first true value
     Also importable from tests.support.waiting, beside `await until(condition)` for async tests.
@@ -51,12 +51,11 @@ from tests.support.cluster import Cluster
 from tests.support.names import unique
 from tests.support.repo import Repo
 
-_TOOLS = {
+TOOLS = {
     **binaries.KUBECTL,
+    **binaries.TOOLS,
     "actionlint==1.7.12": ["actionlint"],
     "age==1.3.1": ["age", "age-keygen"],
-    "go-sops==3.13.1": ["sops"],
-    "kubernetes-helm==4.2.0": ["helm"],
 }
 _DROPPED = ("GIT_", "GITHUB_", "GITLAB_", "RUNNER_", "KUBE", "XDG_", "SOPS_", "SSH_", "HELM_")
 _DROPPED_NAMES = {"CI", "NO_COLOR", "FORCE_COLOR", "CLICOLOR_FORCE", "COLUMNS", "LINES"}
@@ -105,7 +104,7 @@ def home(monkeypatch, tmp_path_factory) -> Path:
 
 @pytest.fixture(scope="session")
 def tools():
-    folder = binaries.fetch(_TOOLS)
+    folder = binaries.fetch(TOOLS)
     os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
     return folder
 

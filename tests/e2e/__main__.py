@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from gitops_ctl.sandbox import binaries
-from tests.conftest import _TOOLS
+from tests.conftest import TOOLS
 from tests.e2e import images, node
 
 # Each program, and the Debian package that has it.
@@ -45,7 +45,7 @@ def main():
     # Every download happens here, while there is still a network.
     binaries.control_plane()
     binaries.fetch(node.PROGRAMS)
-    binaries.fetch(_TOOLS)
+    binaries.fetch(TOOLS)
     archives = images.build_all()
     unshare = ["unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
     init = ["sh", "-c", '"$@"; exit', "init"]  # as process 1, the shell reaps what containerd leaves behind

@@ -1,0 +1,1 @@
+"""Bumping an image, promoting a Release, and listing versions, in the working tree."""
