@@ -1,7 +1,7 @@
 """A kind's CustomResourceDefinition."""
 
 from gitops_ctl.api.definition import tree
-from gitops_ctl.api.kind import Column, Kind
+from gitops_ctl.api.kind import Column, Kind, RecordKind
 from gitops_ctl.api.schema import schema_of
 from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Object
@@ -14,11 +14,12 @@ _AGE = Column("Age", ".metadata.creationTimestamp", "date")
 
 
 def crd(kind: Kind) -> Object:
+    is_record = isinstance(kind, RecordKind)
     version = {
         "name": kind.version,
         "served": True,
         "storage": True,
-        "subresources": {"status": {}},
+        **({} if is_record else {"subresources": {"status": {}}}),
         "additionalPrinterColumns": [
             {"name": name, "type": type_, "jsonPath": path} for name, path, type_ in (*kind.columns, _AGE)
         ],
@@ -40,7 +41,7 @@ def crd(kind: Kind) -> Object:
                 "listKind": f"{kind.kind}List",
                 "plural": kind.plural,
                 "singular": kind.kind.lower(),
-                "categories": ["gitops"],
+                **({} if is_record else {"categories": ["gitops"]}),
             },
             "versions": [version],
         },
@@ -54,7 +55,7 @@ def _schema(kind: Kind) -> Object:
         "kind": {"type": "string"},
         "metadata": {"type": "object", "properties": {"name": schema_of(tree(kind.name))}},
         "spec": schema_of(spec),
-        "status": schema_of(tree(kind.status)),
+        **({"status": schema_of(tree(kind.status))} if kind.status else {}),
     }
     if kind.immutable:
         properties["spec"]["x-kubernetes-validations"] = [_immutable(name) for name in kind.immutable]

@@ -99,7 +99,8 @@ def _bare(info: inspect.Type) -> Node:
                     setattr(node, name, value)
             return node
         case inspect.StructType():
-            return Node("object", fields={each.encode_name: _field(each) for each in info.fields})
+            omits = info.cls.__struct_config__.omit_defaults  # then the server must not fill them in either
+            return Node("object", fields={each.encode_name: _field(each, omits) for each in info.fields})
         case inspect.DictType():
             return Node("map", item=_node(info.value_type), least=info.min_length, most=info.max_length)
         case inspect.ListType():
@@ -119,8 +120,8 @@ def _bare(info: inspect.Type) -> Node:
     raise TypeError(f"a kind's field cannot be {info}")
 
 
-def _field(info: inspect.Field) -> Node:
+def _field(info: inspect.Field, omits_default: bool) -> Node:
     node = _node(info.type)
     node.required = info.required
-    node.default = None if info.default is NODEFAULT else info.default
+    node.default = None if info.default is NODEFAULT or omits_default else info.default
     return node

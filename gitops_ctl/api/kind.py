@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
-from msgspec import UNSET, UnsetType, defstruct, structs
+from msgspec import UNSET, Struct, UnsetType, defstruct, structs
 
 from gitops_ctl.api.checking import checked
 from gitops_ctl.api.definition import Fields, doc, rules
@@ -59,7 +59,7 @@ class Kind:
     plural: str
     description: str
     spec: type[Fields] | None  # None where only the tool makes the object
-    status: type[CommonStatus]
+    status: type[Struct] | None
     columns: tuple[Column, ...]
     namespaced: bool = True
     finalizer: str | None = None
@@ -68,7 +68,7 @@ class Kind:
     version: str = "v1alpha1"
 
     def __post_init__(self) -> None:
-        if (self.spec is not None) != isinstance(self, SpecKind):
+        if not isinstance(self, RecordKind) and (self.spec is not None) != isinstance(self, SpecKind):
             raise TypeError(f"{self.kind} must be a SpecKind if it has a spec, and a plain Kind if not")
 
     @cached_property
@@ -100,9 +100,9 @@ class Kind:
 
     def check(self, body: Object) -> tuple[Object, list[Problem]]:
         """The document with defaults filled in and quantities normalised, and all its problems."""
-        if self.spec is None:
-            message = f"a {self.kind} cannot be declared in Git"
-            return body, [Problem(("kind",), message, "remove it: `gitops-ctl sync` writes its own")]
+        if not isinstance(self, SpecKind):
+            message = f"the kind {self.kind} cannot be declared in Git"
+            return body, [Problem(("kind",), message, "remove it: gitops-ctl writes its own")]
         clean, problems = checked(body, self.document)
         for field, right in (("kind", self.kind), ("apiVersion", self.api_version)):
             if isinstance(found := clean.get(field), str) and found != right:
@@ -116,6 +116,11 @@ class Kind:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class RecordKind(Kind):
+    """A kind that the tool writes whole, in one request: it has no controller and no status subresource."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class SpecKind(Kind):
     """A kind that users declare, with every part that the tool needs to render and run it.
 
@@ -123,6 +128,7 @@ class SpecKind(Kind):
     controller. `render/expansion.py` and `controllers/all_kinds.py` resolve them when they are imported.
     """
 
+    status: type[CommonStatus]
     child_kinds: tuple[GroupKind, ...]  # every kind that a spec of this kind can yield directly
     renderer: str
     controller: str

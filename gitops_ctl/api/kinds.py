@@ -1,6 +1,16 @@
 """The one list of our kinds."""
 
-from gitops_ctl.api import git_sync, profile, release, release_binding, target, team_namespace, website
+from gitops_ctl.api import (
+    app_status,
+    git_sync,
+    profile,
+    release,
+    release_binding,
+    suspension,
+    target,
+    team_namespace,
+    website,
+)
 from gitops_ctl.api.kind import Kind, SpecKind
 from gitops_ctl.model.identity import GroupKind
 
@@ -8,6 +18,11 @@ KINDS: dict[GroupKind, Kind] = {
     module.KIND.group_kind: module.KIND
     for module in (team_namespace, website, release, target, release_binding, profile, git_sync)
 }
+
+RECORDS: dict[GroupKind, Kind] = {module.KIND.group_kind: module.KIND for module in (app_status, suspension)}
+"""Kinds with a CRD of ours that are neither specs nor shown in the object tree."""
+
+ALL_KINDS = KINDS | RECORDS
 
 
 def _owner_depth(kind: Kind) -> int:

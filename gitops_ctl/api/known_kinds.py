@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from gitops_ctl.api.hints import closest
-from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.kinds import ALL_KINDS
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import GroupKind
 
@@ -49,8 +49,8 @@ BUILT_IN = {
     for kinds, namespaced in zip(both, (True, False), strict=True)
     for kind in kinds.split()
 }
-NAMESPACED = BUILT_IN | {group_kind: kind.namespaced for group_kind, kind in KINDS.items()}
-_OUR_GROUPS = {group_kind.group for group_kind in KINDS}
+NAMESPACED = BUILT_IN | {group_kind: kind.namespaced for group_kind, kind in ALL_KINDS.items()}
+_OUR_GROUPS = {group_kind.group for group_kind in ALL_KINDS}
 
 
 def minor(version: str) -> int:
@@ -74,8 +74,8 @@ def is_typo(word: str, meant: str | None) -> bool:
 
 
 def _usual_version(kind: GroupKind) -> str:
-    if kind in KINDS:
-        return KINDS[kind].api_version
+    if kind in ALL_KINDS:
+        return ALL_KINDS[kind].api_version
     version = "<version>" if kind not in BUILT_IN else "v2" if kind.group == "autoscaling" else "v1"
     return f"{kind.group}/{version}".removeprefix("/")
 

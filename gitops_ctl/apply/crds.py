@@ -6,7 +6,7 @@ from collections.abc import Iterable, Set
 from gitops_ctl.api.crd import REVISION, REVISION_ANNOTATION, crd
 from gitops_ctl.api.git_sync import KIND as GIT_SYNC
 from gitops_ctl.api.kind import Kind
-from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.kinds import ALL_KINDS
 from gitops_ctl.apply import ownership
 from gitops_ctl.apply.health import condition
 from gitops_ctl.apply.plan import Step
@@ -18,7 +18,7 @@ from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import is_terminating, resource_version, with_metadata
 from gitops_ctl.runtime.errors import Failure, Retry
 
-KEYS = {kind.crd_key: kind for kind in KINDS.values()}
+KEYS = {kind.crd_key: kind for kind in ALL_KINDS.values()}
 
 _ESTABLISH_SECONDS = 10
 _LOOK_SECONDS = 0.03
@@ -44,7 +44,7 @@ def installable(foreign: Set[str]) -> list[Kind]:
     """Our kinds outside those groups. Raises if the GitSync is not among them: no sync can do without it."""
     if GIT_SYNC.group in foreign:
         raise Fatal(f"something other than gitops-ctl provides the API {GIT_SYNC.group} in this cluster")
-    return [kind for kind in KINDS.values() if kind.group not in foreign]
+    return [kind for kind in ALL_KINDS.values() if kind.group not in foreign]
 
 
 async def install(writer: Writer, kinds: Iterable[Kind]) -> None:

@@ -1,5 +1,6 @@
 """`gitops-ctl suspend` and `gitops-ctl resume`."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,26 @@ import click
 from gitops_ctl.cli import options
 
 _LONGEST_REASON = 500
+
+
+def _check_namespace(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not re.fullmatch("[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", value):
+        raise click.BadParameter("a namespace has up to 63 lower-case letters, digits and dashes")
+    return value
+
+
+_namespace = click.option(
+    "-n",
+    "--namespace",
+    callback=_check_namespace,
+    help="The object's namespace. With no object: every object of the apps that are limited to it.",
+)
 _target = click.argument("target", metavar="[KIND/NAMESPACE/NAME]", required=False)
 
 
 @click.command()
 @_target
+@_namespace
 @click.option("--reason", required=True, help="Why, for whoever finds it suspended.")
 @options.sync_name
 @options.cluster
@@ -22,8 +38,9 @@ _target = click.argument("target", metavar="[KIND/NAMESPACE/NAME]", required=Fal
 def suspend(root: Path, /, reason: str, **given: Any) -> None:
     """Stop applies, drift repair and pruning, until `resume`.
 
-    For the whole sync, or for one object and its descendants. It lasts across commits and restarts, and
-    statuses go on being updated. Write a cluster-scoped object as KIND/NAME.
+    For the whole sync, a team's namespace, or one object and its descendants. It lasts across commits and
+    restarts, and statuses go on being updated. Members of a team can suspend their own app's objects. Write
+    a cluster-scoped object as KIND/NAME.
     """
     if not 0 < len(reason.strip()) <= _LONGEST_REASON or not reason.isprintable():
         raise click.BadParameter(
@@ -34,6 +51,7 @@ def suspend(root: Path, /, reason: str, **given: Any) -> None:
 
 @click.command()
 @_target
+@_namespace
 @options.sync_name
 @options.cluster
 @options.kubeconfig
@@ -58,4 +76,4 @@ def _set(root: Path, reason: str | None, given: dict[str, Any]) -> None:
     logs.start()
     address = Address(given["kubeconfig"], given["context"])
     settings = chosen(root, given["name"], given["cluster"])
-    click.echo(inert(run(set_suspension(address, settings, given["target"], reason))))
+    click.echo(inert(run(set_suspension(address, settings, given["target"], given["namespace"], reason))))

@@ -11,7 +11,7 @@ from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import ownership
 from gitops_ctl.apply.plan import Claim, with_digest
 from gitops_ctl.controllers.context import ControllerContext
-from gitops_ctl.controllers.owners import parents, suspension, sync_behind, with_owners
+from gitops_ctl.controllers.owners import own_suspension, parents, suspension, sync_behind, with_owners
 from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model import well_known
@@ -152,7 +152,7 @@ class Controller(ABC):
         self, spec: Object, children: Sequence[Object], claim: Claim, only_check: Container[Key] = ()
     ) -> None:
         if not suspension(self.cache, spec):
-            awake = [each for each in children if not well_known.own_suspension(self.cache.get(Key.of(each)))]
+            awake = [each for each in children if not own_suspension(self.cache, each, spec)]
             await self.context.applier.apply(awake, claim, only_check)
 
     def children_of(self, obj: Object) -> list[Object]:

@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
 from gitops_ctl.apply.applier import Applier
+from gitops_ctl.apply.suspensions import affects_suspensions
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.controllers.all_kinds import CONTROLLERS
 from gitops_ctl.controllers.context import ControllerContext
 from gitops_ctl.controllers.controller import Controller
 from gitops_ctl.controllers.owners import sync_behind
 from gitops_ctl.controllers.releases.index import ReleaseIndex
-from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.workers import QueueEmptied, Task, Workers
@@ -84,5 +84,5 @@ class ControllerManager:
                 # The answer to a controller's own status write can be the first news of an edit to its spec.
                 wake = self._workers.queue.add if woken == key else self._workers.wake
                 wake(Task(kind.kind, woken), stage)
-        if old and well_known.own_suspension(old) != well_known.own_suspension(new):
+        if affects_suspensions(key, old, new):
             self.wake_every_spec()

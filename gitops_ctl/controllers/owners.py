@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gitops_ctl.api import git_sync
 from gitops_ctl.api.kinds import BINDING, SPEC_KINDS, TEAM_NAMESPACE
-from gitops_ctl.apply import ownership
+from gitops_ctl.apply import ownership, suspensions
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE
@@ -54,6 +54,15 @@ def suspension(cache: Cache, obj: Object) -> str | None:
     """The reason, if the object, a spec above it or their sync is suspended."""
     for each in with_owners(cache, obj):
         sync = cache.get(git_sync.KIND.group_kind.key("", ownership.sync_of(each) or ""))
-        if reason := well_known.own_suspension(each) or well_known.own_suspension(sync):
+        if reason := own_suspension(cache, each) or well_known.own_suspension(sync):
             return reason
     return None
+
+
+def own_suspension(cache: Cache, obj: Object, spec: Object | None = None) -> str | None:
+    """The reason, if this very object is suspended. Pass the `spec` that makes it, where that is known."""
+    key = Key.of(obj)
+    if not suspensions.may_be_suspended(cache, cache.get(key)):
+        return None
+    is_teams = suspensions.belongs_to_team(cache, with_owners(cache, spec or obj), key.namespace)
+    return suspensions.reason_for(cache, key, sync=sync_behind(cache, spec or obj), is_teams=is_teams)

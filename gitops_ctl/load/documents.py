@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.kinds import ALL_KINDS
 from gitops_ctl.check.manifests import folded, manifest_problems
 from gitops_ctl.config.settings import App, Patch
 from gitops_ctl.load import sops
@@ -88,7 +88,7 @@ def _prepared(key: Key, written: Object, patches: Sequence[Patch], encrypted: bo
 
 def _checked(key: Key, written: Object, encrypted: bool) -> tuple[Object, list[Problem]]:
     body, kind = declared_part(written, key.namespace), key.group_kind
-    if (ours := KINDS.get(kind)) is None:
+    if (ours := ALL_KINDS.get(kind)) is None:
         return body, list(manifest_problems(kind, body, encrypted=encrypted))
     return ours.check(body)
 

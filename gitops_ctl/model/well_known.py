@@ -6,6 +6,7 @@ from gitops_ctl.model.identity import Object
 SYNC = "gitops-ctl.dev/sync"  # finds what a sync may own; never on children
 MANAGED_BY = "app.kubernetes.io/managed-by"  # set to TOOL on every child
 TOOL = "gitops-ctl"
+STATUS_OF = "gitops-ctl.dev/status-of"  # on an AppStatus: the sync that writes it
 
 # Annotations that users write
 ADOPT = "gitops-ctl.dev/adopt"
@@ -22,7 +23,8 @@ CONTENT = "gitops-ctl.dev/content"  # on a ConfigMap or Secret: digest of its da
 CONFIG_DIGEST = "gitops-ctl.dev/config-digest"  # on a pod template: digest of the CONTENT it reads
 BINDINGS = "gitops-ctl.dev/bindings"  # on a Website: comma-separated namespace/name of its bindings
 TARGET_API = "gitops-ctl.dev/target-api"  # on a Profile's binding: UID of the Target CRD
-SUSPENDED = "gitops-ctl.dev/suspended"  # the reason
+SUSPENDED = "gitops-ctl.dev/suspended"  # on a GitSync or a spec: the reason
+SUSPENSIONS_MOVED = "gitops-ctl.dev/suspensions-moved"  # on a GitSync: SUSPENDED is void on other kinds
 APPROVED = "gitops-ctl.dev/approved-deletion"  # on a TeamNamespace: UID of the Namespace that may go
 STILL_DECLARED = "gitops-ctl.dev/still-declared"  # on a spec being deleted: its children that Git declares
 CLEANUP_BY = "gitops-ctl.dev/cleanup-by"  # on a spec: the sync whose hook must run before its sites go
@@ -39,7 +41,7 @@ def annotation(obj: Object, name: str) -> str | None:
 
 
 def own_suspension(obj: Object | None) -> str | None:
-    """The reason, never empty, if this very object is suspended. It may also inherit a suspension."""
+    """The reason in the annotation, never empty. For any kind but GitSync, ask `controllers.owners`."""
     reason = annotation(obj, SUSPENDED) if obj else None
     return None if reason is None else reason or "no reason given"
 

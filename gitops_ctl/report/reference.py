@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gitops_ctl.api.definition import Node, tree
 from gitops_ctl.api.kind import Kind
-from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.kinds import ALL_KINDS
 from gitops_ctl.api.patch import Patch
 from gitops_ctl.api.status import Condition
 from gitops_ctl.api.website import WebsiteSpec
@@ -26,7 +26,7 @@ _SHARED = {"Website spec": tree(WebsiteSpec), "patch": tree(Patch).item, "condit
 
 def reference() -> str:
     lines = [_INTRODUCTION]
-    for kind in KINDS.values():
+    for kind in ALL_KINDS.values():
         lines += _section(kind)
     lines += ["## Shared shapes", ""]
     for title, text, node in (
@@ -49,7 +49,7 @@ def _section(kind: Kind) -> list[str]:
     if kind.finalizer:
         facts.append(f"- Finalizer: `{kind.finalizer}`.")
     spec = _table(_rows(tree(kind.spec), "spec.")) if kind.spec else []
-    status = _table(_rows(tree(kind.status), "status."))
+    status = _table(_rows(tree(kind.status), "status.")) if kind.status else []
     return [f"## {kind.kind}", "", kind.description, "", *facts, "", *spec, *status]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Set
 
 from gitops_ctl.api.kinds import KINDS
-from gitops_ctl.apply import ownership
+from gitops_ctl.apply import ownership, suspensions
 from gitops_ctl.apply.applier import Applier
 from gitops_ctl.apply.crds import until_served
 from gitops_ctl.apply.plan import Claim, is_current, with_digest
@@ -157,8 +157,8 @@ class Documents:
         live = self._cache.get(key)
         if key.group_kind == JOB and self._store.jobs.has_expired(body, live):
             return
-        if reason := self._store.suspension or (live and suspension(self._cache, live)):
-            if not is_current(body, live):
+        if reason := self._store.suspension or self._suspension(document, live):
+            if not is_current(body, live) or key not in self.owned:
                 raise Waiting("Suspended", f"its change is not applied while it is suspended: {reason}")
             return
         namespace = NAMESPACE.key("", key.namespace)
@@ -186,6 +186,14 @@ class Documents:
             for version in body["spec"]["versions"]:
                 if version.get("served"):
                     await until_served(self._writer, [kind], f"{kind.group}/{version['name']}")
+
+    def _suspension(self, document: Document, live: Object | None) -> str | None:
+        """The commit says whose a document is: a member may have edited the marks on the live object."""
+        key, sync = document.key, self._store.key.name
+        if reason := suspensions.reason_for(self._cache, key, sync=sync, is_teams=document.app.limited):
+            return reason
+        makers = filter(None, map(self._cache.get, parents(live) if live and key not in self.owned else ()))
+        return next(filter(None, (suspension(self._cache, spec) for spec in makers)), None)
 
     def _marked(self, document: Document) -> Object:
         with_sync = {**labels(document.body), well_known.SYNC: self._store.key.name}

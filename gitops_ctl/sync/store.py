@@ -70,7 +70,8 @@ class GitSyncStore:
             await self._write(self.kinds, *status.verdict)
 
     async def _write(self, kinds: Set[GroupKind], state: State, message: str) -> None:
-        body = {"apiVersion": KIND.api_version, "kind": KIND.kind, "metadata": {"name": self.key.name}}
+        metadata = {"name": self.key.name, "annotations": {well_known.SUSPENSIONS_MOVED: "true"}}
+        body = {"apiVersion": KIND.api_version, "kind": KIND.kind, "metadata": metadata}
         obj = self._writer.cache.get(self.key) or await self._writer.create_status_holder(body)
         status = StatusBuilder(obj)
         status.fields |= {

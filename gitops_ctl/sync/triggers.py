@@ -4,9 +4,9 @@ from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.api.order import stage_of
 from gitops_ctl.apply import crds
 from gitops_ctl.apply.applier import scaled_by
+from gitops_ctl.apply.suspensions import affects_suspensions
 from gitops_ctl.controllers.controller import changed_beyond_status
 from gitops_ctl.controllers.manager import ControllerManager
-from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import AUTOSCALER, NAMESPACE, SERVICE
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.order import Stage
@@ -50,7 +50,7 @@ class Triggers:
             self._workers.retry(lambda task: task.key.namespace == key.name)
         elif kind == AUTOSCALER and old and self._documents.is_declared(scaled := scaled_by(old)[0]):
             self._workers.wake(Task(DOCUMENT, scaled), stage_of(scaled))
-        if old and well_known.own_suspension(old) != well_known.own_suspension(new):
+        if affects_suspensions(key, old, new):
             self.wake_everything()
 
     def wake_everything(self) -> None:

@@ -74,7 +74,7 @@ def test_children_that_are_not_to_be_deleted_outlive_their_site(repo, cluster):
     name = cluster.namespace()
     sync(anchored(repo), website(name, "a"), website(name, "b"), website(name, "c"))
     annotate(cluster, cluster.get("Service", name, "a"), KEEP)
-    annotate(cluster, cluster.get("Service", name, "c"), {"gitops-ctl.dev/suspended": "an incident"})
+    assert repo.run("suspend", f"Service/{name}/c", "--reason", "an incident").returncode == 0
     cluster.delete("Website", name, "b", propagation="Orphan")
     outcome = sync(repo, [], code=1)
     assert "an incident" in outcome.held[f"Website/{name}/c"]

@@ -17,7 +17,7 @@ OUR_KINDS = {
     specs.SOLAR: ["profiles", "releasebindings", "releases", "targets"],
     specs.WEB: ["websites"],
     specs.PLATFORM: ["teamnamespaces"],
-    "gitops-ctl.dev/v1alpha1": ["gitsyncs"],
+    "gitops-ctl.dev/v1alpha1": ["gitsyncs", "appstatuses", "suspensions"],
 }
 _PATCH_TYPES = {
     "merge": "application/merge-patch+json",

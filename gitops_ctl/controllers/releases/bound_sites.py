@@ -3,6 +3,7 @@
 from gitops_ctl.api.release_binding import KIND as BINDING
 from gitops_ctl.apply import ownership
 from gitops_ctl.controllers.controller import Controller, all_of
+from gitops_ctl.controllers.owners import own_suspension
 from gitops_ctl.controllers.releases.resolver import BindingResolver, Resolution
 from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Key, Object
@@ -66,7 +67,7 @@ class BoundSites:
         if (live := self._running(site)) is None:
             return
         if not self._controller.in_dying_namespace(binding):
-            if reason := well_known.own_suspension(live):
+            if reason := own_suspension(self._cache, live):
                 raise Waiting("Suspended", f"{site} is not deleted while it is suspended: {reason}")
             if successor := self._resolver.expected_by(site):
                 raise Waiting("HandingOver", f"waiting for {successor} to take over {site}")

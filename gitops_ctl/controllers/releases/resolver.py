@@ -11,7 +11,7 @@ from gitops_ctl.api.kinds import BINDING, PROFILE, RELEASE, TARGET, WEBSITE
 from gitops_ctl.apply import ownership
 from gitops_ctl.apply.plan import applied_digest, with_digest
 from gitops_ctl.controllers.controller import changed_beyond_status, finalized
-from gitops_ctl.controllers.owners import parents, suspension
+from gitops_ctl.controllers.owners import own_suspension, parents, suspension
 from gitops_ctl.controllers.releases.index import ReleaseIndex
 from gitops_ctl.controllers.releases.sharing import Decision, decide
 from gitops_ctl.controllers.releases.target import refusal
@@ -150,7 +150,7 @@ class BindingResolver:
         versions = {key: desired.version for key, desired in desires.items()}
         decision = decide(versions, bindings.keys() - desires.keys(), named, version_of(live))
         is_suspended = live is not None and (
-            well_known.own_suspension(live) is not None
+            own_suspension(self._cache, live) is not None
             or any(suspension(self._cache, bindings[key]) for key in bindings.keys() - desires.keys())
         )
         eldest = next((key for key in bindings if key in named), None)

@@ -47,10 +47,9 @@ def test_a_team_with_someones_secret_is_held_whole_until_reverted_or_approved(re
 
 def test_no_approval_deletes_a_namespace_over_what_has_to_stay(repo, cluster):
     kept, declared, paused = names = [cluster.unique("plain") for _ in range(3)]
-    suspended = {"metadata": {"annotations": {"gitops-ctl.dev/suspended": "an incident"}}}
     sync(anchored(repo), map(namespace, names), config_map(declared, "a"), config_map(paused, "a"))
     cluster.create(secret(kept, annotations=KEEP))
-    cluster.patch("ConfigMap", paused, "a", suspended)
+    assert repo.run("suspend", f"ConfigMap/{paused}/a", "--reason", "an incident").returncode == 0
     outcome = sync(repo, config_map(declared, "a"), allow=[f"Namespace/{name}" for name in names], code=1)
     for name, why in zip(names, ("must not be pruned", "still declared", "waits for ConfigMap"), strict=True):
         assert why in outcome.held[f"Namespace/{name}"]
