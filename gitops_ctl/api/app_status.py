@@ -10,6 +10,9 @@ from gitops_ctl.api.definition import doc
 from gitops_ctl.api.kind import Column, RecordKind
 from gitops_ctl.model.identity import Key, Object, digest
 
+MOST_COMMITS = MOST_ISSUES = 20
+MOST_CHANGES = 10
+
 
 class Outcome(StrEnum):
     """How a commit has fared, the worst first. Only a daemon goes on from Applied to Stalled or Healthy."""
@@ -54,6 +57,7 @@ class ObjectChange(_Recorded):
 
 class HistoryEntry(_Recorded):
     revision: Annotated[str, doc("The commit.")] = ""
+    serial: Annotated[int, doc("Rises with each commit that the sync takes up, in every namespace.")] = 0
     time: Annotated[str, doc("When the sync took it up.")] = ""
     author: Annotated[str, doc("The name of its author.")] = ""
     subject: Annotated[str, doc("The first line of its message.")] = ""

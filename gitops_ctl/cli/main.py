@@ -21,6 +21,7 @@ _COMMANDS = {
     "versions": "versions",
     "sync": "sync",
     "status": "status",
+    "history": "history",
     "suspend": "suspend",
     "resume": "suspend",
     "install": "install",

@@ -1,28 +1,15 @@
 """`gitops-ctl suspend` and `gitops-ctl resume`."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import click
 
 from gitops_ctl.cli import options
+from gitops_ctl.cli.namespaces import namespace_option
 
 _LONGEST_REASON = 500
-
-
-def _check_namespace(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
-    if value is not None and not re.fullmatch("[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", value):
-        raise click.BadParameter("a namespace has up to 63 lower-case letters, digits and dashes")
-    return value
-
-
-_namespace = click.option(
-    "-n",
-    "--namespace",
-    callback=_check_namespace,
-    help="The object's namespace. With no object: every object of the apps that are limited to it.",
-)
+_namespace = namespace_option("The object's namespace. With no object: all of the team's objects there.")
 _target = click.argument("target", metavar="[KIND/NAMESPACE/NAME]", required=False)
 
 

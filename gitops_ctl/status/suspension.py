@@ -14,13 +14,12 @@ from gitops_ctl.config.settings import Settings
 from gitops_ctl.controllers.owners import parents
 from gitops_ctl.kube.client import APPLY
 from gitops_ctl.kube.connection import Address, connect, describe, open_cache
-from gitops_ctl.kube.discovery import Discovery
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model import well_known
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.status.choice import only_sync
-from gitops_ctl.status.cluster_check import check_cluster, check_context
+from gitops_ctl.status.members import discover_as_member
 from gitops_ctl.status.object_names import parse_object
 
 log = logging.getLogger(__name__)
@@ -49,16 +48,7 @@ async def set_suspension(
 async def _open_writer(address: Address, settings: Settings) -> AsyncIterator[Writer]:
     async with connect(address) as client:
         log.info("using %s", describe(client))
-        discovery = Discovery(client)
-        if settings.name and settings.cluster:
-            try:
-                await check_cluster(client, settings)
-            except ApiError as error:
-                if error.code != 403:  # a member cannot read the GitSync, and has only the context checked
-                    raise
-        else:
-            check_context(client, settings)
-        await discovery.refresh()
+        discovery = await discover_as_member(client, settings)
         async with open_cache(client, discovery) as cache:
             yield Writer(client, discovery, cache)
 

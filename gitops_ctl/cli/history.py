@@ -1,0 +1,48 @@
+"""`gitops-ctl history`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gitops_ctl.cli import options
+from gitops_ctl.cli.namespaces import namespace_option
+
+_MOST_SHOWN = 20
+
+
+@click.command()
+@namespace_option("Only what changed in this namespace. Needs only the right to view it.")
+@click.option("--app", metavar="NAME", help="Only this app.")
+@options.sync_name
+@options.cluster
+@options.kubeconfig
+@options.context
+@options.output
+@click.pass_obj
+def history(root: Path, /, **given: Any) -> None:
+    """Show the last commits that changed each app, and how they fared.
+
+    Newest first: the time, author, subject, changed objects and outcome. The text shows 20 entries, and JSON
+    has the last 20 of each app. Needs no checkout, and writes nothing.
+    """
+    from gitops_ctl.cli.running import run
+    from gitops_ctl.kube.connection import Address
+    from gitops_ctl.report import logs
+    from gitops_ctl.report.history import as_text
+    from gitops_ctl.report.text import inert_json
+    from gitops_ctl.status.choice import chosen
+    from gitops_ctl.status.history import read_history
+
+    logs.start()
+    address, namespace = Address(given["kubeconfig"], given["context"]), given["namespace"] or ""
+    settings = chosen(root, given["name"], given["cluster"], any_cluster=True)
+    commits = run(read_history(address, settings, namespace, given["app"]))
+    if given["output"] == "json":
+        click.echo(inert_json({"commits": commits}))
+    elif commits:
+        click.echo(as_text(commits[:_MOST_SHOWN]))
+    else:
+        of = f" of the sync {settings.name}" if settings.name else ""
+        where = f"the namespace {namespace}" if namespace else "this cluster"
+        click.echo(f"No commit{of} has been recorded in {where}.")
