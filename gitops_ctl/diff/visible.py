@@ -11,7 +11,16 @@ from gitops_ctl.model.identity import Object
 from gitops_ctl.model.redaction import MASK
 
 _BOOKKEEPING = frozenset(
-    (well_known.APPLIED, well_known.APP, well_known.CONTENT, well_known.TARGET_API, well_known.SYNC)
+    (
+        well_known.APPLIED,
+        well_known.APP,
+        well_known.IDENTITY,
+        well_known.IGNORE,
+        well_known.CLEANUP_BY,
+        well_known.CONTENT,
+        well_known.TARGET_API,
+        well_known.SYNC,
+    )
 )
 _PUBLIC_MARKS = (well_known.ADOPT, well_known.PRUNE, well_known.REPLACE)
 _UNSHOWN = ("kind", "status")

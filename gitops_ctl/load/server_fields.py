@@ -17,6 +17,8 @@ _WRITTEN = {
         *(
             well_known.APPLIED,
             well_known.STILL_DECLARED,
+            well_known.IDENTITY,
+            well_known.IGNORE,
             well_known.CLEANUP_BY,
             well_known.CLEANUP_RESULT,
             well_known.APP,

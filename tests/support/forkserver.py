@@ -16,6 +16,7 @@ from importlib import import_module
 LIBRARIES = [
     "aiohttp.web",
     "click",
+    "gitops_ctl.kube.kubeconfig",
     "prometheus_client",
     "rich.console",
     "rich.table",
