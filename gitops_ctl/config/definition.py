@@ -10,10 +10,15 @@ from gitops_ctl.api.definition import Fields, Rule, form, normalised, rules
 from gitops_ctl.api.known_kinds import NAMESPACED
 from gitops_ctl.api.names import DNS_LABEL, LABEL_RULE
 from gitops_ctl.api.patch import Patch
+from gitops_ctl.api.profile import _Selector
 from gitops_ctl.config.paths import tidy_path
 
 FOLDER = "$folder"
 """In an entry whose path has a `*`, stands for the name of each folder that the `*` matches."""
+
+_PERMISSION_FORM = (
+    "write a namespaced kind such as `ResourceQuota`, or `ClusterRole/name` to let it bind that role"
+)
 
 
 def _must(holds: Callable[[str], object], message: str, hint: str | Callable[[str], str]) -> Meta:
@@ -47,6 +52,12 @@ def _fits_its_kind(approval: str) -> bool:
     )
 
 
+def _is_namespaced(permission: str) -> bool:
+    return all(
+        namespaced for known, namespaced in NAMESPACED.items() if permission in (known.kind, str(known))
+    )
+
+
 def _approval_form(approval: str) -> str:
     return f"write `{approval.partition('/')[0]}/{'namespace/' * (approval.count('/') == 1)}name`"
 
@@ -68,6 +79,40 @@ _Approval = Annotated[
     _must(_fits_its_kind, "this approval can match no object of its kind", _approval_form),
 ]
 _Namespace = Annotated[str, _label(63, FOLDER)]
+_Channel = Annotated[
+    str,
+    _must(
+        lambda text: DNS_LABEL.fullmatch(text.replace(FOLDER, "a")),
+        "this is not a channel's name",
+        "a channel is a name; its URL goes in the variable GITOPS_CTL_NOTIFY_<NAME>",
+    ),
+]
+_Kind = Annotated[
+    str, form(r"[A-Z][A-Za-z0-9]*(\.[-a-z0-9.]+)?", "a kind", "write it like `ScaledObject`, or `Kind.group`")
+]
+_Permission = Annotated[
+    str,
+    form(
+        r"([A-Z][A-Za-z0-9]*(\.[-a-z0-9.]+)?|ClusterRole/[^/\s]+)",
+        "a kind or a ClusterRole",
+        _PERMISSION_FORM,
+    ),
+    _must(_is_namespaced, "a limited app can declare nothing cluster-scoped", _PERMISSION_FORM),
+]
+_Remote = Annotated[
+    str,
+    form(
+        r"((https?|oci)://[^/\s@]+|ssh://[^/\s]+|[-\w]+@[^/\s:]+:[^/\s]*)(/\S*)?",
+        "the start of a URL, with no password",
+        "write it like https://charts.example.com/ or oci://registry.example.com/charts/",
+    ),
+]
+_Pointer = Annotated[str, form("(/([^/~]|~[01])*)+", "a JSON Pointer", "write it like /spec/replicas")]
+_Version = Annotated[
+    str,
+    form(r"v?1\.[0-9]+(\.[0-9]+)?", "a Kubernetes version", 'write it like "1.34"'),
+    normalised(lambda text: ".".join(text.removeprefix("v").split(".")[:2])),
+]
 
 
 class _Entry(Fields):
@@ -80,6 +125,10 @@ class _Entry(Fields):
     name: Annotated[str, _label(63, FOLDER)] | UnsetType = UNSET
     namespace: _Namespace | UnsetType = UNSET
     namespaces: Annotated[list[_Namespace], Meta(min_length=1)] | UnsetType = UNSET
+    allow: list[_Permission] | UnsetType = UNSET
+    depends_on: list[str] | UnsetType = UNSET
+    notify: list[_Channel] | UnsetType = UNSET
+    for_each_team: _Selector | UnsetType = UNSET
 
 
 class _Target(Fields):
@@ -94,8 +143,23 @@ class _Patch(Fields):
     patch: Patch
 
 
+class _Ignore(Fields):
+    target: _Target
+    paths: list[_Pointer] | UnsetType = UNSET
+    managers: list[Annotated[str, Meta(min_length=1)]] | UnsetType = UNSET
+
+
+_IGNORES_SOMETHING = Rule(
+    "this rule names nothing to ignore",
+    lambda rule: rule.get("paths") or rule.get("managers"),
+    server="",
+    hint="give it `paths`, `managers` or both",
+)
+
+
 class _Prune(Fields):
     allow: list[_Approval] | UnsetType = UNSET
+    disposable: list[_Kind] | UnsetType = UNSET
 
 
 class _Cluster(Fields):
@@ -105,6 +169,10 @@ class _Cluster(Fields):
     specs: list[_Entry] | UnsetType = UNSET
     patches: list[_Patch] | UnsetType = UNSET
     prune: _Prune | UnsetType = UNSET
+    kubernetes_version: _Version | UnsetType = UNSET
+    remotes: list[_Remote] | UnsetType = UNSET
+    notify: list[_Channel] | UnsetType = UNSET
+    ignore: list[Annotated[_Ignore, rules(_IGNORES_SOMETHING)]] | UnsetType = UNSET
 
 
 _CLUSTER_NAMES = Rule("this is not a valid name", DNS_LABEL.fullmatch, "", LABEL_RULE, each_key=True)

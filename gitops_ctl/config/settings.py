@@ -26,6 +26,10 @@ class App:
     path: str
     namespaces: frozenset[str] | None = None  # the only ones it may write; None for no limit
     namespace: str = ""  # for documents that name none
+    allow: frozenset[str] = frozenset()  # kinds, and `ClusterRole/name`s, that a limited app may also use
+    depends_on: tuple[str, ...] = ()  # names of apps, as written
+    notify: tuple[str, ...] = ()  # channels
+    for_each_team: Object | None = field(default=None, hash=False)  # a label selector over TeamNamespaces
     at: FieldPath = field(default=(), compare=False, repr=False)  # in gitops.yaml
 
     @property
@@ -39,7 +43,23 @@ class Patch(NamedTuple):
     at: FieldPath
 
     def matches(self, key: Key) -> bool:
-        return all(getattr(key, name) == wanted for name, wanted in self.target.items())
+        return _matches(self.target, key)
+
+
+class IgnoreRule(NamedTuple):
+    """Fields that the sync leaves to others. With both lists: those managers' fields under those paths."""
+
+    target: Mapping[str, str]  # as a Patch's
+    paths: tuple[str, ...] = ()  # JSON Pointers
+    managers: tuple[str, ...] = ()
+    at: FieldPath = ()
+
+    def matches(self, key: Key) -> bool:
+        return _matches(self.target, key)
+
+
+def _matches(target: Mapping[str, str], key: Key) -> bool:
+    return all(getattr(key, name) == wanted for name, wanted in target.items())
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +69,12 @@ class Settings:
     rendered: str = "rendered"
     require_rendered: bool = False
     patches: tuple[Patch, ...] = ()
-    allow: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()  # `prune.allow`
+    disposable: tuple[str, ...] = ()  # `prune.disposable`: each a `Kind` or a `Kind.group`
+    ignore: tuple[IgnoreRule, ...] = ()
+    remotes: tuple[str, ...] = ()  # URL prefixes that limited apps may fetch from
+    notify: tuple[str, ...] = ()  # channels that hear of every app
+    kubernetes_version: str | None = None  # such as "1.34"
     clusters: Mapping[str, "Settings"] = field(default_factory=dict)  # each cluster's own keys
     cluster: str | None = None
     context: str | None = None
@@ -76,6 +101,11 @@ class Settings:
             rendered=f"{self.rendered}/{name}",
             patches=self.patches + added.patches,
             allow=self.allow + added.allow,
+            disposable=self.disposable + added.disposable,
+            ignore=self.ignore + added.ignore,
+            remotes=self.remotes + added.remotes,
+            notify=self.notify + added.notify,
+            kubernetes_version=added.kubernetes_version or self.kubernetes_version,
             cluster=name,
             context=added.context,
             excluded=(*self.excluded, *sorted(others)),
@@ -114,7 +144,9 @@ def read_settings(tree: Tree) -> Settings:
     index, written = documents[0] if documents else (0, {})
     clean, problems = checked_settings(written)
     if problems:
-        raise InvalidRepo(sorted(source.diagnostic(problem, (index,)) for problem in problems))
+        found = sorted(source.diagnostic(problem, (index,)) for problem in problems)
+        # A URL that was pasted in may hold a token, so its line is not shown.
+        raise InvalidRepo([each._replace(source="") if "://" in each.source else each for each in found])
     shared = _section(clean, ())
     return replace(
         shared,
@@ -140,6 +172,19 @@ def _section(keys: Object, at: FieldPath) -> Settings:
             for index, each in enumerate(keys.get("patches", ()))
         ),
         allow=tuple(keys.get("prune", {}).get("allow", ())),
+        disposable=tuple(keys.get("prune", {}).get("disposable", ())),
+        ignore=tuple(
+            IgnoreRule(
+                each["target"],
+                tuple(each.get("paths", ())),
+                tuple(each.get("managers", ())),
+                (*at, "ignore", index),
+            )
+            for index, each in enumerate(keys.get("ignore", ()))
+        ),
+        remotes=tuple(keys.get("remotes", ())),
+        notify=tuple(keys.get("notify", ())),
+        kubernetes_version=keys.get("kubernetesVersion"),
         context=keys.get("context"),
     )
 
@@ -151,5 +196,9 @@ def _app(entry: Object, at: FieldPath) -> App:
         path=entry["path"],
         namespaces=namespaces or None,
         namespace=entry.get("namespace", min(namespaces) if len(namespaces) == 1 else ""),
+        allow=frozenset(entry.get("allow", ())),
+        depends_on=tuple(entry.get("dependsOn", ())),
+        notify=tuple(entry.get("notify", ())),
+        for_each_team=entry.get("forEachTeam"),
         at=at,
     )

@@ -34,7 +34,10 @@ def _spelt_out(value: Any, path: FieldPath, empty: list[Problem]) -> Any:
         case ("specs", int()), str() | int() | float():
             return {"path": value}
         case ("specs", int(), "namespaces" | "forEachTeam") | (_, int(), "target", str()), None:
-            empty.append(Problem(path, f"`{path[-1]}` is empty", "give it a value, or remove it"))
+            hint = (
+                "write `{}` for all teams" if path[-1] == "forEachTeam" else "give it a value, or remove it"
+            )
+            empty.append(Problem(path, f"`{path[-1]}` is empty", hint))
         case _, dict():
             return {key: _spelt_out(each, (*path, key), empty) for key, each in value.items()}
         case _, list():
@@ -67,11 +70,16 @@ def _entries(section: Object, at: FieldPath) -> _Entries:
 
 def _entry_problems(entry: Object, at: FieldPath) -> Iterator[Problem]:
     if "*" not in entry["path"]:
-        for field in ("name", "namespace", "namespaces"):
+        for field in ("name", "namespace", "namespaces", "dependsOn", "notify", "allow"):
             if FOLDER in str(entry.get(field)):
                 yield Problem((*at, field), f"`{FOLDER}` needs a `*` in `path`", "write it like `teams/*`")
     elif FOLDER not in entry.get("name", FOLDER):
         yield Problem((*at, "name"), "each folder's app needs a name of its own", f"use `{FOLDER}` in it")
+    if "allow" in entry and "namespaces" not in entry:
+        yield Problem((*at, "allow"), "only an entry with `namespaces` has limits to lift", "remove `allow`")
+    if "forEachTeam" in entry and entry.keys() & {"namespace", "namespaces"}:
+        message = "a `forEachTeam` entry takes its namespaces from the teams"
+        yield Problem((*at, "forEachTeam"), message, "remove `namespace` and `namespaces`")
     if "namespace" in entry and entry["namespace"] not in entry.get("namespaces", [entry["namespace"]]):
         yield Problem((*at, "namespace"), "the default namespace is not one of `namespaces`", "add it there")
 

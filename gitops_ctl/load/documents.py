@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from gitops_ctl.api.kinds import ALL_KINDS
 from gitops_ctl.check.manifests import folded, manifest_problems
@@ -50,17 +51,18 @@ def build(
     if encrypted:
         written = {field: value for field, value in written.items() if field != "sops"}
     body = _prepared(key, written, patches, encrypted)
+    document = partial(Document, key, app=app, locate=origin, file=origin.source.path)
     if kind not in (builtin.CONFIG_MAP, builtin.SECRET):
-        return Document(key, body, app, origin)
+        return document(body)
     content = digest({field: body[field] for field in ("data", "binaryData") if body.get(field)})
     if not encrypted:
-        return Document(key, body, app, origin, content)
+        return document(body, content=content)
     if decrypt is None:
-        return Document(key, body, app, origin, content, digest(body))
+        return document(body, content=content, ciphertext=digest(body))
     # Only the values are taken from sops, whose own reading of the rest is not kubectl's.
     revealed = {field: values for field, values in decrypt().items() if field in ("data", "stringData")}
     plain = _prepared(key, {**written, **revealed}, patches, encrypted=False)
-    return Document(key, plain, app, origin, content, digest(body), tuple(secret_values(plain)))
+    return document(plain, content=content, ciphertext=digest(body), secrets=tuple(secret_values(plain)))
 
 
 def _prepared(key: Key, written: Object, patches: Sequence[Patch], encrypted: bool) -> Object:

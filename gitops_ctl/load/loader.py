@@ -86,6 +86,7 @@ class Loader:
             settings=settings,
             apps=_versioned(settings.specs, self._files),
             app_of={key: each.app.name for key, each in declared.items()},
+            declared=declared,
             documents=documents,
             faulty=faulty,
             produced=expansion.produced,

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gitops_ctl.config.settings import App, Settings
 from gitops_ctl.model.deletion import is_namespace
 from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, Position
 from gitops_ctl.model.identity import Key, Object
+
+if TYPE_CHECKING:
+    from gitops_ctl.load.spec_file import Declaration
 
 Scope = frozenset[str] | None
 """The namespaces that a `specs` entry may write. None is everywhere, cluster-scoped objects included."""
@@ -27,6 +31,10 @@ class Document:
     content: str = ""  # of a ConfigMap or Secret: digest of its data as Git has it
     ciphertext: str = ""  # of a SOPS document: digest of it as Git has it, with its patches
     secrets: tuple[str, ...] = ()  # the values that decryption revealed, for masking
+    source: str = (
+        ""  # the HelmChart's key or the kustomization's folder that yielded it; empty for a plain file
+    )
+    file: str = ""  # the manifest, or the file of that HelmChart or kustomization
 
     @property
     def scope(self) -> Scope:
@@ -44,6 +52,7 @@ class Snapshot:
     settings: Settings  # with the cluster's additions folded in, and wildcards resolved
     apps: Mapping[str, LoadedApp]  # by name, in the order of `specs`
     app_of: Mapping[Key, str]  # the app of each declared object, valid or not
+    declared: Mapping[Key, "Declaration"]  # valid or not
     documents: Mapping[Key, Document]
     faulty: Set[Key]  # declared but invalid, and their children: neither applied nor pruned
     produced: Mapping[

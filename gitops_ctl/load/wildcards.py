@@ -1,6 +1,6 @@
 """An entry such as `teams/*`, turned into one app for each folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from gitops_ctl.api.names import DNS_LABEL, LABEL_RULE
@@ -80,12 +80,18 @@ def _folders(tree: Tree, pattern: str) -> dict[str, str]:
 
 
 def _app_of(entry: App, folder: str, path: str) -> App:
+    def filled(texts: Iterable[str]) -> tuple[str, ...]:
+        return tuple(text.replace(FOLDER, folder) for text in texts)
+
     return replace(
         entry,
         name=entry.name.replace(FOLDER, folder),
         path=path,
-        namespaces=entry.namespaces and frozenset(each.replace(FOLDER, folder) for each in entry.namespaces),
+        namespaces=entry.namespaces and frozenset(filled(entry.namespaces)),
         namespace=entry.namespace.replace(FOLDER, folder),
+        allow=frozenset(filled(entry.allow)),
+        depends_on=filled(entry.depends_on),
+        notify=filled(entry.notify),
     )
 
 

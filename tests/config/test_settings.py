@@ -30,8 +30,10 @@ def test_a_cluster_adds_to_the_shared_settings(tmp_path):
 name: platform
 specs: [./specs/]
 prune: {allow: [Namespace/a]}
+kubernetesVersion: v1.33.2
+notify: [platform]
 clusters:
-  prod: {context: prod-eu, specs: ['clusters\\prod'], prune: {allow: [Namespace/b]}}
+  prod: {context: prod-eu, kubernetesVersion: "1.30", notify: [pager], specs: ['clusters\\prod'], prune: {allow: [Namespace/b]}}
   staging:
 """,
     )
@@ -40,6 +42,8 @@ clusters:
     assert (prod.cluster, prod.context, prod.rendered) == ("prod", "prod-eu", "rendered/prod")
     assert prod.allow == ("Namespace/a", "Namespace/b")
     assert shared.for_cluster("staging").allow == ("Namespace/a",)
+    assert (prod.kubernetes_version, prod.notify) == ("1.30", ("platform", "pager"))
+    assert shared.for_cluster("staging").kubernetes_version == "1.33"
     for wrong in (None, "qa"):
         with pytest.raises(Fatal, match="prod, staging"):
             shared.for_cluster(wrong)
@@ -75,6 +79,15 @@ clusters:
         ("specs: [{path: a, namespaces: []}]", "must not be empty"),
         ("specs: [{path: a, namespaces: }]", "`namespaces` is empty"),
         ("specs: [{namespaces: [a]}]", "specs[0].path is required"),
+        ("kubernetesVersion: 1.30", "quote it"),
+        ("remotes: [charts.example.com]", "the start of a URL"),
+        ("ignore: [{target: {kind: A}}]", "nothing to ignore"),
+        ("ignore: [{target: {kind: A}, paths: [spec.replicas]}]", "JSON Pointer"),
+        ("prune: {disposable: [scaledobjects]}", "must be a kind"),
+        ("specs: [{path: a, allow: [LimitRange]}]", "only an entry with `namespaces`"),
+        ("specs: [{path: a, namespaces: [a], allow: [ClusterRole]}]", "nothing cluster-scoped"),
+        ("specs: [{path: a, forEachTeam: }]", "write `{}` for all teams"),
+        ("specs: [{path: a, forEachTeam: {}, namespace: a}]", "from the teams"),
         ("rendered: .git/hooks", "outside"),
         ("rendered: .", "folder of its own"),
         ("rendered: Specs", "folder of its own"),
@@ -98,6 +111,12 @@ def test_a_mistake_is_refused_with_its_fix(tmp_path, text, words):
         settings(tmp_path, text)
     assert words in str(raised.value)
     assert len(raised.value.diagnostics) == 1
+
+
+def test_a_webhook_pasted_for_a_channel_is_not_repeated(tmp_path):
+    with pytest.raises(InvalidRepo, match="GITOPS_CTL_NOTIFY_") as raised:
+        settings(tmp_path, "notify: [https://chat.example.com/hooks/t0ken]")
+    assert "t0ken" not in repr(raised.value.diagnostics)
 
 
 def test_all_mistakes_come_at_once(tmp_path):
