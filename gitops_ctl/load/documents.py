@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from gitops_ctl.api.kinds import ALL_KINDS
+from gitops_ctl.check.annotations import annotation_problems
 from gitops_ctl.check.manifests import folded, manifest_problems
 from gitops_ctl.config.settings import App, Patch
 from gitops_ctl.load import sops
@@ -30,7 +31,10 @@ class Origin:
 
 
 class Invalid(Exception):
-    def __init__(self, problems: list[Problem], *, in_settings: bool = False) -> None:
+    def __init__(
+        self, problems: list[Problem], *, in_settings: bool = False, rejected: Object | None = None
+    ) -> None:
+        self.rejected = rejected  # a plain manifest that failed before any patch, for further checks
         self.problems = problems
         self.in_settings = in_settings  # the paths lead into gitops.yaml, not into the document
 
@@ -49,7 +53,9 @@ def build(
         raise Invalid(problems)
     encrypted = sops.is_encrypted(written)
     if encrypted:
-        written = {field: value for field, value in written.items() if field != "sops"}
+        if app.limited and (problem := sops.refusal(origin.source, key.namespace)):
+            raise Invalid([problem])
+        written = sops.without_metadata(written)
     body = _prepared(key, written, patches, encrypted)
     document = partial(Document, key, app=app, locate=origin, file=origin.source.path)
     if kind not in (builtin.CONFIG_MAP, builtin.SECRET):
@@ -68,7 +74,8 @@ def build(
 def _prepared(key: Key, written: Object, patches: Sequence[Patch], encrypted: bool) -> Object:
     body, problems = _checked(key, written, encrypted)
     if problems:
-        raise Invalid(problems)
+        is_plain = key.group_kind not in ALL_KINDS and key.group_kind != builtin.SECRET
+        raise Invalid(problems, rejected=body if is_plain else None)
     for patch in patches:
         at = (*patch.at, "patch")
         try:
@@ -91,8 +98,10 @@ def _prepared(key: Key, written: Object, patches: Sequence[Patch], encrypted: bo
 def _checked(key: Key, written: Object, encrypted: bool) -> tuple[Object, list[Problem]]:
     body, kind = declared_part(written, key.namespace), key.group_kind
     if (ours := ALL_KINDS.get(kind)) is None:
-        return body, list(manifest_problems(kind, body, encrypted=encrypted))
-    return ours.check(body)
+        clean, problems = body, list(manifest_problems(kind, body, encrypted=encrypted))
+    else:
+        clean, problems = ours.check(body)
+    return clean, [*problems, *annotation_problems(body)]
 
 
 def _identity(obj: Object) -> tuple[object, ...]:

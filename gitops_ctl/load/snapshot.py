@@ -66,10 +66,6 @@ class Snapshot:
     # Each word in the unreadable files of unlimited apps, with the app. One may name an object moved there.
     unreadable_words: Mapping[str, str]
 
-    @property
-    def unreadable(self) -> Set[Scope]:
-        return set(self.unreadable_apps.values())
-
     def hidden_by(self, key: Key, app: str | None) -> str | None:
         """The unreadable app that may still declare this object, which last belonged to `app`."""
         if app in self.unreadable_apps:

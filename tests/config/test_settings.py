@@ -33,7 +33,12 @@ prune: {allow: [Namespace/a]}
 kubernetesVersion: v1.33.2
 notify: [platform]
 clusters:
-  prod: {context: prod-eu, kubernetesVersion: "1.30", notify: [pager], specs: ['clusters\\prod'], prune: {allow: [Namespace/b]}}
+  prod:
+    context: prod-eu
+    kubernetesVersion: "1.30"
+    notify: [pager]
+    specs: ['clusters\\prod']
+    prune: {allow: [Namespace/b]}
   staging:
 """,
     )

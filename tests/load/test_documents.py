@@ -98,7 +98,7 @@ def test_invalid_content_makes_only_that_object_faulty(repo, text, old, new, lin
             CONFIG,
             "v1\nkind: ConfigMap",
             "kustomize.config.k8s.io/v1beta1\nkind: Kustomization",
-            "kustomize build",
+            "not named kustomization.yaml",
         ),
     ],
 )
