@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, UnsetType, field
 
 from gitops_ctl.api.definition import Fields, doc
 from gitops_ctl.api.kind import Column, Kind, condition_column
@@ -21,6 +21,19 @@ class _Hold(Fields):
     code: Annotated[str, doc("Why it is held, as one word for programs.")] | UnsetType = UNSET
     reason: Annotated[str, doc("Why it is held.")] | UnsetType = UNSET
     approval: Annotated[str, doc("The `prune.allow` entry that releases it, if any.")] | UnsetType = UNSET
+
+
+class _Wait(Fields):
+    object: Annotated[str, doc("What is not applied yet.")]
+    app: Annotated[str, doc("The app that it belongs to.")] | UnsetType = UNSET
+    for_: Annotated[str, doc("An object that it waits for.")] | UnsetType = field(default=UNSET, name="for")
+    message: Annotated[str, doc("The same, for people.")] | UnsetType = UNSET
+
+
+class _HookRun(Fields):
+    version: Annotated[str, doc("A digest of the source's objects.")]
+    install: Annotated[bool, doc("Whether that version is its first install.")]
+    done: Annotated[bool, doc("Whether all of it is applied, and its hooks have run.")]
 
 
 class _Size(Fields):
@@ -46,6 +59,10 @@ class _App(Fields):
     )
     version: Annotated[str, doc("A digest of what it is made from.")] | UnsetType = UNSET
     state: Annotated[str, doc("Synced, Progressing, Held, Failed or Suspended.")] | UnsetType = UNSET
+    depends_on: (
+        Annotated[list[str], doc("The apps that it waits for, and is deleted before.")] | UnsetType
+    ) = UNSET
+    waiting: Annotated[int, doc("Its changes that wait for their dependencies.")] | UnsetType = UNSET
     namespaces: Annotated[list[str], doc("The namespaces that it is limited to.")] | UnsetType = UNSET
     declared: Annotated[int, doc("Objects that it declares.")] | UnsetType = UNSET
     transient: Annotated[int, doc("How many of those may rightly be absent, such as hooks.")] | UnsetType = (
@@ -76,6 +93,10 @@ class GitSyncStatus(CommonStatus):
             doc("Each app's size after the last pruning, to measure a mass deletion against."),
         ]
         | UnsetType
+    ) = UNSET
+    waiting: Annotated[list[_Wait], doc("Changes that wait for their dependencies.")] | UnsetType = UNSET
+    hook_runs: (
+        Annotated[dict[str, _HookRun], doc("For each source with hooks, how far it is.")] | UnsetType
     ) = UNSET
     failures: Annotated[list[_Failure], doc("What failed, and whose it is.")] | UnsetType = UNSET
     errors: Annotated[list[str], doc("What failed.")] | UnsetType = UNSET

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import ownership, refusals
 from gitops_ctl.apply.drift_backoff import DriftBackoff
-from gitops_ctl.apply.plan import Claim, Step, app_of, applied_digest, plan
+from gitops_ctl.apply.plan import Claim, Step, app_of, applied_digest, is_current, plan
 from gitops_ctl.apply.writer import Writer, is_stale
 from gitops_ctl.kube.cache import Index
 from gitops_ctl.kube.errors import ApiError
@@ -153,6 +153,9 @@ class Applier:
         if step.drift:
             rivals = ownership.rivals(step.live, step.manager) if step.live else []
             self._backoff.admit_repair(key, rivals[-1].get("manager") if rivals else None, time.monotonic())
+        if claim.recreate and step.live and not is_current(step.body, step.live) and not step.adopted:
+            await self._check_replacement(step, step.live)
+            return await self._replace(step, claim)
         obj = await self._try(step, claim, self._writer.apply)
         if obj is None:
             return await self._replace(step, claim)

@@ -19,6 +19,7 @@ class Claim:
     manager: str
     adopt: bool = False
     replace: bool = False
+    recreate: bool = False  # any change replaces it, so that it runs again
     inherit: bool = False  # it is the child of a spec that this manager is about to prune
     secrets: tuple[str, ...] = ()  # to mask in errors
 

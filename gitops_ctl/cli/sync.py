@@ -41,7 +41,13 @@ def _address(ctx: click.Context, param: click.Parameter, value: str | None) -> t
 @click.option("--ref", help="A branch, tag or commit id. Default: HEAD.")
 @click.option("--once", is_flag=True, help="Make one pass and exit: 1 if anything failed or is held.")
 @click.option("--wait", is_flag=True, help="With --once: stay until everything is healthy.")
-@click.option("--timeout", type=_SECONDS, default=300, metavar="SECONDS", help="For --wait. Default: 300.")
+@click.option(
+    "--timeout",
+    type=_SECONDS,
+    default=300,
+    metavar="SECONDS",
+    help="With --once: for dependencies, hooks and --wait. Default: 300.",
+)
 @click.option(
     "--interval", type=_SECONDS, default=10, metavar="SECONDS", help="Between polls of Git. Default: 10."
 )
@@ -76,8 +82,6 @@ def sync(ctx: click.Context, /, **given: Any) -> None:
             raise click.UsageError(
                 f"--{name} {'is for the daemon, not' if given['once'] else 'needs'} --once"
             )
-    if ctx.get_parameter_source("timeout") is click.core.ParameterSource.COMMANDLINE and not given["wait"]:
-        raise click.UsageError("--timeout needs --wait")
 
     from gitops_ctl.git.remote import open_source
     from gitops_ctl.report import logs
@@ -117,10 +121,19 @@ def _once(root: Path, source: "CommitSource", how: "Options", given: dict[str, A
     from gitops_ctl.sync.once import sync_once
 
     address = Address(given["kubeconfig"], given["context"])
-    wait = given["timeout"] if given["wait"] else None
     try:
         with progress() as show:
-            outcome = run(sync_once(source.latest(), given["cluster"], address, how, wait, show))
+            outcome = run(
+                sync_once(
+                    source.latest(),
+                    given["cluster"],
+                    address,
+                    how,
+                    given["timeout"],
+                    show,
+                    wait=given["wait"],
+                )
+            )
     except InvalidRepo as invalid:
         diagnostics.show(invalid.diagnostics, root)
         raise Fatal("nothing was synced: the commit's gitops.yaml is invalid") from None

@@ -10,6 +10,7 @@ from gitops_ctl.git.tree import TOO_LARGE, Tree
 from gitops_ctl.load.approvals import without_early_approvals
 from gitops_ctl.load.attribution import children_of, explained, idle_patches, refers_to_broken
 from gitops_ctl.load.collisions import lost_collisions, one_for_each_key
+from gitops_ctl.load.dependencies import dependency_graph
 from gitops_ctl.load.listing import is_spec, list_files, missing_path
 from gitops_ctl.load.snapshot import Document, LoadedApp, Snapshot
 from gitops_ctl.load.spec_file import DeclareInputs, PatchIndex, SpecFile
@@ -81,11 +82,18 @@ class Loader:
             objects = {key: obj for key, obj in objects.items() if key not in faulty}
             sites = {key: site for key, site in sites.items() if key not in faulty}
 
+        app_of = {key: each.app.name for key, each in declared.items()}
+        texts = ((file.app.name, file.source.data) for file in broken if file.source)
+        order, faults = dependency_graph(
+            settings, declared, documents, app_of, expansion.produced, unreadable, texts
+        )
+        diagnostics += faults
         settings, early = without_early_approvals(settings, declared, expansion.produced, faulty)
         return Snapshot(
             settings=settings,
             apps=_versioned(settings.specs, self._files),
-            app_of={key: each.app.name for key, each in declared.items()},
+            app_of=app_of,
+            order=order,
             declared=declared,
             documents=documents,
             faulty=faulty,

@@ -19,6 +19,7 @@ _WRITTEN = {
             well_known.STILL_DECLARED,
             well_known.IDENTITY,
             well_known.IGNORE,
+            well_known.HOOK_RUN,
             well_known.CLEANUP_BY,
             well_known.CLEANUP_RESULT,
             well_known.APP,

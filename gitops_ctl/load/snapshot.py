@@ -8,6 +8,7 @@ from gitops_ctl.config.settings import App, Settings
 from gitops_ctl.model.deletion import is_namespace
 from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, Position
 from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.order.graph import DependencyGraph
 
 if TYPE_CHECKING:
     from gitops_ctl.load.spec_file import Declaration
@@ -62,6 +63,7 @@ class Snapshot:
     sites: Mapping[Key, Object]  # every Website, declared or produced
     # The apps with a document that could not be read, decrypted or recognised, and where each may write.
     unreadable_apps: Mapping[str, Scope]
+    order: DependencyGraph
     diagnostics: list[Diagnostic]
     # Each word in the unreadable files of unlimited apps, with the app. One may name an object moved there.
     unreadable_words: Mapping[str, str]

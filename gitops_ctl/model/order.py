@@ -2,6 +2,8 @@
 
 from enum import IntEnum, auto
 
+DEPENDENCY_NOT_READY = "DependencyNotReady"  # the reason of a wait that `sync --once` stays for
+
 
 class Stage(IntEnum):
     DEFINITIONS = 0

@@ -1,7 +1,7 @@
 """What the present commit wants."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from functools import cached_property
 
 from gitops_ctl.load.snapshot import Document, Snapshot
@@ -11,13 +11,15 @@ from gitops_ctl.model.identity import GroupKind, Key
 class Declared:
     """What one commit declares. A document that the commit breaks goes on being enforced as it last was."""
 
-    def __init__(self, snapshot: Snapshot, before: "Declared | None") -> None:
+    def __init__(
+        self, snapshot: Snapshot, before: "Declared | None", dropped: Set[Key] = frozenset()
+    ) -> None:
         self.snapshot = snapshot
         self.is_outdated = False
         earlier: Mapping[Key, Document] = before.documents if before else {}
         kept = {
             key: earlier[key]
-            for key in earlier.keys() - snapshot.documents.keys()
+            for key in earlier.keys() - snapshot.documents.keys() - dropped
             if key in snapshot.faulty
             or (self.is_unreadable(key, earlier[key].app.name) and key not in snapshot.produced)
         }

@@ -1,6 +1,7 @@
 """Keeping each document of the commit applied, and knowing which objects in the cluster are this sync's."""
 
 from collections.abc import Callable, Set
+from functools import partial
 
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import ownership, suspensions
@@ -13,11 +14,14 @@ from gitops_ctl.controllers.controller import finalized
 from gitops_ctl.controllers.owners import parents, suspension, with_owners
 from gitops_ctl.load.snapshot import Document, Scope, Snapshot
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import CRD, JOB, NAMESPACE
+from gitops_ctl.model.builtin import CRD, NAMESPACE
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import labels, with_metadata
+from gitops_ctl.order.waves import RUNNABLE
 from gitops_ctl.runtime.errors import Failure, Retry, Waiting
+from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.sync.declared import Declared
+from gitops_ctl.sync.ordering import Ordering
 from gitops_ctl.sync.store import GitSyncStore
 
 
@@ -27,6 +31,7 @@ class Documents:
         writer: Writer,
         applier: Applier,
         store: GitSyncStore,
+        events: EventStream,
         adopt: bool,
         is_controlling: Callable[[], bool],
     ) -> None:
@@ -36,6 +41,7 @@ class Documents:
         self.unrecognised: dict[Key, Scope] = {}  # documents that the server has no place for
         self.foreign_groups: Set[str] = set()
         self.manager = ownership.sync_manager(store.key.name)
+        self.ordering = Ordering(writer, events, store, self.manager)
         self._writer = writer
         self._cache = writer.cache
         self._applier = applier
@@ -47,10 +53,11 @@ class Documents:
     def take(self, snapshot: Snapshot) -> list[Key]:
         """Starts to enforce a commit. Returns the objects that it changes, and those that it leaves out."""
         old = self.declared.documents if self.declared else {}
-        declared = self.declared = Declared(snapshot, self.declared)
+        declared = self.declared = Declared(snapshot, self.declared, self.ordering.not_to_repeat())
         self._store.jobs.keep_only(lambda job: declared.wants(job) or declared.is_unreadable(job))
         changed = [key for key, document in declared.documents.items() if old.get(key) is not document]
-        return [*changed, *(old.keys() | self.owned).difference(declared.documents)]
+        left_out = (old.keys() | self.owned).difference(declared.documents)
+        return self.ordering.take(snapshot, [*changed, *left_out])
 
     def leave_alone(self, foreign_groups: Set[str]) -> None:
         """Documents of these API groups fail: something other than gitops-ctl provides them."""
@@ -78,7 +85,7 @@ class Documents:
             self._handed_over.add(key)
         else:
             self._handed_over.discard(key)
-        if key.group_kind == JOB:
+        if key.group_kind in RUNNABLE:
             self._store.jobs.notice(old, obj)
 
     def is_handed_over(self, obj: Object) -> bool:
@@ -112,15 +119,14 @@ class Documents:
         document = declared.documents.get(key)
         if document is None:
             self._applier.forget(key)
+            self.ordering.forget(key)
             self.unrecognised.pop(key, None)
             await self._hand_over(key, declared)
             return
         try:
-            await self._check_kind(document)
-            if key.group_kind not in self._store.kinds:
-                await self._store.note_kinds(declared.kinds)
-            await self._cache.track(declared_selector(key.group_kind))
-            await self._apply(document, declared)
+            await self.ordering.in_turn(
+                document, self._marked(document), partial(self._apply, document, declared)
+            )
         except Failure as failure:
             where = document.locate(())
             raise Failure(failure.reason, f"{where}: {failure}", failure.retry, failure.after) from None
@@ -152,10 +158,14 @@ class Documents:
             raise Failure("WrongScope", f"{key.kind} is cluster-scoped: {fix}", Retry.NEVER)
         self.unrecognised.pop(key, None)  # not sooner: pruning may run while discovery is awaited
 
-    async def _apply(self, document: Document, declared: Declared) -> None:
-        key, body = document.key, self._marked(document)
+    async def _apply(self, document: Document, declared: Declared, body: Object) -> None:
+        key = document.key
+        await self._check_kind(document)
+        if key.group_kind not in self._store.kinds:
+            await self._store.note_kinds(declared.kinds)
+        await self._cache.track(declared_selector(key.group_kind))
         live = self._cache.get(key)
-        if key.group_kind == JOB and self._store.jobs.has_expired(body, live):
+        if key.group_kind in RUNNABLE and self._store.jobs.has_expired(body, live):
             return
         if reason := self._store.suspension or self._suspension(document, live):
             if not is_current(body, live) or key not in self.owned:
@@ -174,12 +184,14 @@ class Documents:
         claim = Claim(
             self.manager,
             adopt=self._adopt or well_known.annotation(body, well_known.ADOPT) == "true",
-            replace=well_known.annotation(body, well_known.REPLACE) == "true",
+            replace=well_known.annotation(body, well_known.REPLACE) == "true"
+            or key in self.ordering.graph.runs,
             inherit=live is not None and ownership.is_child(live) and self._may_inherit(live),
             secrets=document.secrets,
+            recreate=key in self.ordering.graph.runs,
         )
         await self._applier.apply([body], claim)
-        if key.group_kind == JOB:
+        if key.group_kind in RUNNABLE:
             self._store.jobs.note_applied(body, self._cache.get(key))
         if key.group_kind == CRD:
             kind = GroupKind.defined_by(body)
@@ -200,6 +212,8 @@ class Documents:
         body = finalized(with_metadata(document.body, labels=with_sync))
         if document.content:
             body = well_known.annotated(body, {well_known.CONTENT: document.content})
+        if run := self.ordering.run_of(document.key):
+            body = well_known.annotated(body, {well_known.HOOK_RUN: run})
         body = with_digest(body, document.ciphertext)  # a digest of the plain text would let it be guessed
         return well_known.annotated(body, {well_known.APP: document.app.name})
 

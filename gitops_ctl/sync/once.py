@@ -37,8 +37,10 @@ async def sync_once(
     cluster: str | None,
     address: Address,
     options: Options,
-    wait_seconds: float | None,
+    timeout: float,
     progress: Progress,
+    *,
+    wait: bool,
 ) -> Summary:
     settings = settings_for_sync(tree, cluster)
     name, tally = str(settings.name), Tally()
@@ -70,7 +72,7 @@ async def sync_once(
                 await parts.sync.start()
                 parts.sync.take(commit := await reading)
                 parts.controllers.switch(controlling and commit.snapshot is not None)
-                waiter = Waiter(parts, tally, wait_seconds)
+                waiter = Waiter(parts, tally, timeout, for_health=wait)
                 await first_of(parts.workers.queue.run(), waiter.until_quiet(), waiter.show(progress))
                 status = parts.sync.status()
                 problems.extend([*status.failed, *status.held, *status.waiting, *waiter.unfinished(status)])

@@ -21,6 +21,7 @@ from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.workers import ErrorChanged, Task, Workers
 from gitops_ctl.sync.commit import Commit
 from gitops_ctl.sync.documents import Documents
+from gitops_ctl.sync.gate import BarrierMoved
 from gitops_ctl.sync.progress import DEFINITIONS, DOCUMENT, PRUNE, REPORT, START, SyncProgress
 from gitops_ctl.sync.pruner import Pruner
 from gitops_ctl.sync.reporter import Reporter
@@ -61,7 +62,9 @@ class SyncReconciler:
         self._has_made_room = False
 
         applier = Applier(writer, events.publish, objection_to_replacing)
-        self._documents = documents = Documents(writer, applier, store, adopt, lambda: manager.is_running)
+        self._documents = documents = Documents(
+            writer, applier, store, events, adopt, lambda: manager.is_running
+        )
         self._pruner = pruner = Pruner(writer, documents, store, manager.controllers, events.publish)
         self._progress = progress = SyncProgress(workers, events, cache, documents, self.key)
         self._triggers = Triggers(self.key, workers, progress, documents, pruner, manager)
@@ -74,6 +77,7 @@ class SyncReconciler:
         workers.register(PRUNE, self._prune)
         workers.register(REPORT, self._report)
         events.subscribe(Change, self._note_change)
+        events.subscribe(BarrierMoved, self._note_barrier)
         events.subscribe(ErrorChanged, self._note_error)
         events.subscribe(ControllersSwitched, lambda _: progress.report())
 
@@ -181,12 +185,19 @@ class SyncReconciler:
         if not (self._commit or self._source_error) or self._progress.phase < Phase.REPORTING:
             return
         with self._progress.reporting():
+            self._documents.ordering.note_progress()
             status = self._reporter.status(self._commit, self._source_error, reporting=True)
             await self._store.report(status, self._pruner.inventory)
         self._events.publish(status)
 
     def _note_change(self, change: Change) -> None:
         self._has_made_room |= change.action is Action.PRUNED
+
+    def _note_barrier(self, moved: BarrierMoved) -> None:
+        self._progress.apply(moved.woken)
+        if moved.woken:
+            self._progress.prune()  # an app's deletions wait for its changes
+        self._progress.report()
 
     def _note_error(self, changed: ErrorChanged) -> None:
         key, error = changed.task.key, changed.error

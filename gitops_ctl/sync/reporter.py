@@ -1,8 +1,9 @@
 """Working out a sync's status from its tasks' errors, its holds and its commit, app by app."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply.health import condition, is_observed
@@ -11,10 +12,12 @@ from gitops_ctl.kube.cache import Cache
 from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key
+from gitops_ctl.model.order import DEPENDENCY_NOT_READY
 from gitops_ctl.runtime.errors import Failure, ReconcileError, Waiting
 from gitops_ctl.runtime.workers import Task, Workers
 from gitops_ctl.sync.commit import Commit
 from gitops_ctl.sync.documents import Documents
+from gitops_ctl.sync.gate import Wait
 from gitops_ctl.sync.progress import DOCUMENT, REPORT, SyncProgress
 from gitops_ctl.sync.pruner import Pruner
 from gitops_ctl.sync.status import UNOBSERVED, AppStatus, SyncStatus
@@ -22,6 +25,9 @@ from gitops_ctl.sync.store import GitSyncStore
 
 # Reasons of a spec's `Ready: False` that mean "not yet", and not "it failed".
 _NO_FAILURES = ("Progressing", "Stalled", "Incomplete", "InUse", "Terminating", "NamespaceTerminating")
+
+
+_Keyed = TypeVar("_Keyed", Change, Wait)
 
 
 class Reporter:
@@ -63,6 +69,7 @@ class Reporter:
             ),
             held=tuple(self._pruner.held.values()),
             waiting=tuple(self._waiting()),
+            blocked=tuple(sorted(self._blocked(errors))),
             apps=(),
             errors=errors,
             temporary_holds=frozenset(self._pruner.temporary),
@@ -90,18 +97,39 @@ class Reporter:
                 ready = condition(obj, "Ready")
                 if not is_observed(obj):
                     found[key] = Waiting(UNOBSERVED, "the controllers of another sync have yet to see it")
+                elif ready.get("reason") == DEPENDENCY_NOT_READY:
+                    found[key] = Waiting(DEPENDENCY_NOT_READY, ready["message"])
                 elif ready.get("status") == "False" and ready["reason"] not in _NO_FAILURES:
                     found[key] = Failure(ready["reason"], ready["message"])
         return found
 
     def _waiting(self) -> Iterator[Change]:
         for task, error in sorted(self._workers.errors.items()):
-            if isinstance(error, Waiting) and task.reconciler == DOCUMENT:
+            is_own = task.reconciler == DOCUMENT or (
+                error.reason == "Suspended" and self._progress.is_own(task)
+            )
+            if isinstance(error, Waiting) and is_own and error.reason != DEPENDENCY_NOT_READY:
                 yield Change(task.key, Action.HELD, detail=str(error))
+
+    def _blocked(self, errors: Mapping[Key, ReconcileError]) -> Iterator[Wait]:
+        """The documents at the gate, the hooks that run, and the specs whose controllers wait for a Job."""
+        at_gate = {wait.key: wait for wait in self._documents.ordering.waits()}
+        for key, error in errors.items():
+            if error.reason == DEPENDENCY_NOT_READY and isinstance(error, Waiting):
+                wait = at_gate.get(key, Wait(key, None, str(error), is_stalled=False))
+                cause = errors.get(wait.awaited) if wait.awaited else None
+                if isinstance(cause, Failure) or (cause and cause.reason == "Suspended"):
+                    outcome = "has failed" if isinstance(cause, Failure) else "is suspended"
+                    wait = Wait(key, wait.awaited, f"it waits for {wait.awaited}, which {outcome}", True)
+                yield wait
 
     def _apps(self, status: SyncStatus, snapshot: Snapshot) -> Iterator[AppStatus]:
         """An app that has left Git is listed for as long as any of its objects is held or fails to go."""
         failed, held, waiting = map(self._by_app, (status.failed, status.held, status.waiting))
+        blocked = self._by_app(status.blocked)
+        transient = Counter(
+            map(self._documents.app_of, {*self._store.jobs.keys(), *self._documents.ordering.skipped_hooks()})
+        )
         diagnostics = defaultdict(list)
         for each in status.diagnostics:
             diagnostics[each.app].append(each)
@@ -120,12 +148,15 @@ class Reporter:
                 failed=tuple(failed.get(name, ())),
                 held=tuple(held.get(name, ())),
                 waiting=tuple(waiting.get(name, ())),
+                blocked=tuple(blocked.get(name, ())),
+                transient=transient[name],
+                depends_on=loaded.settings.depends_on if loaded else tuple(before.get("dependsOn", ())),
                 suspension=status.suspension,
             )
             is_newly_applied = app.is_applied and app.applied_revision != app.revision
             yield replace(app, applied_revision=app.revision) if is_newly_applied else app
 
-    def _by_app(self, changes: Iterable[Change]) -> dict[str, list[Change]]:
+    def _by_app(self, changes: Iterable[_Keyed]) -> dict[str, list[_Keyed]]:
         by_app = defaultdict(list)
         for change in changes:
             by_app[self._documents.app_of(change.key)].append(change)

@@ -10,6 +10,7 @@ from gitops_ctl.model.diagnostics import Diagnostic
 from gitops_ctl.model.identity import Key
 from gitops_ctl.runtime.errors import ReconcileError
 from gitops_ctl.sync.commit import Commit
+from gitops_ctl.sync.gate import Wait
 
 UNOBSERVED = "Unobserved"  # the reason while the controllers of another process have yet to see a spec
 
@@ -42,7 +43,8 @@ class Outcome:
     diagnostics: tuple[Diagnostic, ...] = ()  # errors in files
     failed: tuple[Change, ...] = ()  # objects that could not be applied or pruned
     held: tuple[Change, ...] = ()  # deletions
-    waiting: tuple[Change, ...] = ()  # documents that cannot be applied yet
+    waiting: tuple[Change, ...] = ()  # documents that are suspended, or wait for a deletion to end
+    blocked: tuple[Wait, ...] = ()  # changes that wait for their dependencies
     suspension: str | None = None  # of the whole sync
 
     @property
@@ -52,7 +54,7 @@ class Outcome:
     @property
     def is_applied(self) -> bool:
         """Whether every document is applied. A held deletion does not count against that."""
-        return not (self.diagnostics or self.failed or self.waiting or self.suspension)
+        return not (self.diagnostics or self.failed or self.waiting or self.blocked or self.suspension)
 
     @property
     def state(self) -> State:
@@ -60,7 +62,9 @@ class Outcome:
             return State.SUSPENDED
         if self.diagnostics or self.failed:
             return State.FAILED
-        return State.HELD if self.held or self.waiting else State.SYNCED
+        if self.held or self.waiting:
+            return State.HELD
+        return State.PROGRESSING if self.blocked else State.SYNCED
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,6 +73,8 @@ class AppStatus(Outcome):
     settings: App | None  # None once it has left Git
     version: str  # of what the app is made from; empty once it has left Git
     revision: str  # the last commit that changed it
+    depends_on: tuple[str, ...]  # as last declared
+    transient: int  # how many of its declared objects may rightly be absent
     applied_revision: str  # the last such commit that was applied in full, if any was
 
 
@@ -107,4 +113,6 @@ class SyncStatus(Outcome):
         if state is State.HELD:
             first = (*self.held, *self.waiting)[0]
             return state, f"{first.key} is held: {first.detail}"
+        if state is State.PROGRESSING:
+            return state, f"{self.blocked[0].key}: {self.blocked[0].message}"
         return state, f"commit {self.revision[:12]} is applied"

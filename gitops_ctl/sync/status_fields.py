@@ -5,6 +5,7 @@ from collections import Counter
 from gitops_ctl.model.changes import Change
 from gitops_ctl.model.diagnostics import Diagnostic
 from gitops_ctl.model.identity import Object
+from gitops_ctl.sync.gate import Wait
 from gitops_ctl.sync.status import AppStatus, SyncStatus
 
 _MOST_LISTED = 200
@@ -30,6 +31,7 @@ def status_fields(status: SyncStatus, before: Object) -> Object:
         "errors": [each["message"] for each in listed],
         "failures": listed,
         "held": _fair_share(held),
+        "waiting": _fair_share([_wait(each, app.name) for app in status.apps for each in app.blocked]),
     }
     if status.is_applied:
         fields["revision"] = status.revision
@@ -57,12 +59,19 @@ def _hold(change: Change, app: str) -> Object:
     return {**hold, "code": change.code.value} if change.code else hold
 
 
+def _wait(wait: Wait, app: str) -> Object:
+    return {"object": str(wait.key), "app": app, "for": str(wait.awaited or ""), "message": wait.message}
+
+
 def _app(app: AppStatus) -> Object:
     """Without the fields that are zero or empty, since a sync can have thousands of apps."""
     optional = {
         "appliedRevision": app.applied_revision,
         "namespaces": sorted(app.settings.namespaces or ()) if app.settings else None,
+        "dependsOn": list(app.depends_on),
         "declared": app.declared,
+        "transient": app.transient,
+        "waiting": len(app.blocked),
         "failed": len(app.diagnostics) + len(app.failed),
         "held": len(app.held) + len(app.waiting),
     }

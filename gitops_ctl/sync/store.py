@@ -1,7 +1,7 @@
 """The GitSync: all that a sync remembers between runs, and its report to `status`."""
 
 import asyncio
-from collections.abc import Set
+from collections.abc import Callable, Set
 
 from gitops_ctl.api.git_sync import KIND
 from gitops_ctl.apply.writer import Writer
@@ -18,6 +18,7 @@ class GitSyncStore:
         self.key = KIND.group_kind.key("", name)
         self.kinds: set[GroupKind] = set()
         self.jobs = Jobs()
+        self.hook_runs: dict[str, Object] = {}  # by source: its version, and whether that is its install
         self._writer = writer
         self._lock = asyncio.Lock()
         self._fields: Object = {"source": source, **({"cluster": cluster} if cluster else {})}
@@ -41,6 +42,7 @@ class GitSyncStore:
         """Takes up what the last run left."""
         self.kinds = set(map(GroupKind.parse, self.status.get("kinds", ())))
         self.jobs.recall(self.status.get("startedJobs", {}))
+        self.hook_runs = {name: dict(run) for name, run in self.status.get("hookRuns", {}).items()}
         own = ("observedGeneration", "conditions", "suspended")
         self._fields = {name: value for name, value in self.status.items() if name not in own} | self._fields
 
@@ -60,6 +62,24 @@ class GitSyncStore:
                 await self._write(self.kinds | kinds, State.PROGRESSING, "a commit is being applied")
                 self.kinds |= kinds
 
+    async def note_hook_run(self, source: str, run: Object, *, at_once: bool) -> None:
+        before, self.hook_runs[source] = self.hook_runs.get(source), run
+        try:
+            if at_once:
+                await self.save()
+        except BaseException:  # so that the next try stores it again
+            del self.hook_runs[source]
+            self.hook_runs |= {source: before} if before else {}
+            raise
+
+    def keep_hook_runs(self, is_wanted: Callable[[str], bool]) -> None:
+        self.hook_runs = {name: run for name, run in self.hook_runs.items() if is_wanted(name)}
+
+    async def save(self) -> None:
+        """Stores what is known so far, ahead of the next report."""
+        async with self._lock:
+            await self._write(self.kinds, State.PROGRESSING, "a commit is being applied")
+
     async def report(self, status: SyncStatus, inventory: Object | None) -> None:
         """`inventory` is None until a pruning pass has run."""
         if inventory is not None:
@@ -78,6 +98,7 @@ class GitSyncStore:
             **self._fields,
             "kinds": sorted(map(str, kinds)),
             "startedJobs": dict(self.jobs.started),
+            "hookRuns": {name: dict(run) for name, run in self.hook_runs.items()},
         }
         if self.suspension:
             status.fields["suspended"] = self.suspension

@@ -8,8 +8,10 @@ from gitops_ctl.apply.health import Health, health
 from gitops_ctl.controllers.website import CLEANUP_FAILED
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key
+from gitops_ctl.model.order import DEPENDENCY_NOT_READY
 from gitops_ctl.runtime.errors import Failure, Waiting
 from gitops_ctl.sync.components import Components
+from gitops_ctl.sync.gate import Wait
 from gitops_ctl.sync.status import SyncStatus
 from gitops_ctl.sync.summary import Tally
 
@@ -20,24 +22,28 @@ _LOOK_SECONDS = 0.05
 
 
 class Waiter:
-    def __init__(self, parts: Components, tally: Tally, wait_seconds: float | None) -> None:
+    def __init__(self, parts: Components, tally: Tally, timeout: float, *, for_health: bool) -> None:
         self._sync = parts.sync
         self._cache = parts.cache
         self._queue = parts.workers.queue
         self._tally = tally
-        self._wait_seconds = wait_seconds
+        self._timeout = timeout
+        self._for_health = for_health
+        self._blocked: tuple[Wait, ...] = ()
         self._unready: dict[Key, Health] = {}
 
     async def until_quiet(self) -> None:
         await self._queue.idle()
-        deadline = time.monotonic() + (self._wait_seconds or 0)
+        timeout = grace = time.monotonic() + self._timeout
         before: set[Key] = set()
         while True:
             status = self._sync.status()
-            waiting = _waiting(status)
-            if self._wait_seconds is None and waiting != before:
-                before, deadline = waiting, time.monotonic() + _GRACE_SECONDS
-            if not (self._awaits_health(status) or waiting) or time.monotonic() > deadline:
+            waiting, self._blocked = _waiting(status), status.blocked
+            if waiting != before and not self._for_health:
+                before, grace = waiting, time.monotonic() + _GRACE_SECONDS
+            is_awaited = self._awaits_health(status) or _awaits_dependencies(status)
+            now = time.monotonic()
+            if not (is_awaited and now < timeout) and not (waiting and now < grace):
                 return
             self._cache.follow()
             await asyncio.sleep(_LOOK_SECONDS)
@@ -45,7 +51,7 @@ class Waiter:
             await self._queue.idle()
 
     def _awaits_health(self, status: SyncStatus) -> bool:
-        if self._wait_seconds is None:
+        if not self._for_health:
             return False
         # Everything is looked at only when all that was unready has become ready.
         self._unready = self._check(list(self._unready), status)
@@ -66,7 +72,7 @@ class Waiter:
             Change(
                 key,
                 Action.FAILED,
-                detail=("stalled: " if state.stalled else f"not ready after {self._wait_seconds:g} s: ")
+                detail=("stalled: " if state.stalled else f"not ready after {self._timeout:g} s: ")
                 + state.message,
             )
             for key, state in self._unready.items()
@@ -76,12 +82,15 @@ class Waiter:
             for key, error in status.errors.items()
             if isinstance(error, Waiting)
         ]
-        return [*unready, *waiting]
+        blocked = [Change(each.key, Action.HELD, detail=each.message) for each in status.blocked]
+        return [*blocked, *unready, *waiting]
 
     async def show(self, progress: Progress) -> None:
         while True:
             await asyncio.sleep(0.2)
-            if self._unready:
+            if self._blocked:
+                progress(f"{self._blocked[0].key}: {self._blocked[0].message}")
+            elif self._unready:
                 key, state = next(iter(self._unready.items()))
                 progress(f"waiting for {len(self._unready)} to be ready, such as {key}: {state.message}")
             else:
@@ -94,6 +103,14 @@ def _waiting(status: SyncStatus) -> set[Key]:
     if any(isinstance(each, Failure) and each.reason == CLEANUP_FAILED for each in errors.values()):
         return set()  # the hook is not tried again in this pass, and the rest may be waiting for it
     waiting = {
-        key for key, each in errors.items() if isinstance(each, Waiting) and each.reason != "Suspended"
+        key
+        for key, each in errors.items()
+        if isinstance(each, Waiting) and each.reason not in ("Suspended", DEPENDENCY_NOT_READY)
     }
     return waiting | status.temporary_holds | status.unconfirmed
+
+
+def _awaits_dependencies(status: SyncStatus) -> bool:
+    """Whether some chain of waits ends at an object that may yet become ready."""
+    blocked = {wait.key for wait in status.blocked if wait.awaited or wait.is_stalled}
+    return any(not wait.is_stalled and wait.awaited not in blocked for wait in status.blocked)

@@ -32,7 +32,6 @@ def test_an_unusable_repo_gives_one_message_and_no_request(repo, proxy):
     ("flags", "message"),
     [
         (["--wait"], "--wait needs --once"),
-        (["--once", "--timeout", "5"], "--timeout needs --wait"),
         (["--once", "--timeout", "nan", "--wait"], "--timeout"),
         (["--once", "--interval", "1"], "is for the daemon"),
         (["--once", "--cleanup-hook", ""], "does not start with a program"),

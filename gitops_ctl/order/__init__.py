@@ -1,0 +1,1 @@
+"""What has to be ready before what: one graph, whatever declared its edges. Pure."""

@@ -1,0 +1,152 @@
+"""Applying a document only when its turn has come, and following the hooks and Jobs that others wait for."""
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+
+from gitops_ctl.apply.extract import last_applied
+from gitops_ctl.apply.health import health
+from gitops_ctl.apply.plan import applied_digest, is_current
+from gitops_ctl.apply.writer import Writer
+from gitops_ctl.controllers.all_kinds import declared_selector
+from gitops_ctl.load.snapshot import Document, Snapshot
+from gitops_ctl.model.identity import Key, Object, digest
+from gitops_ctl.model.order import DEPENDENCY_NOT_READY
+from gitops_ctl.order.graph import DependencyGraph, Source
+from gitops_ctl.order.waves import RUNNABLE, Operation
+from gitops_ctl.runtime.errors import Failure, Retry, Waiting
+from gitops_ctl.runtime.events import EventStream
+from gitops_ctl.sync.gate import Gate, Wait
+from gitops_ctl.sync.jobs import TTL, has_succeeded
+from gitops_ctl.sync.operations import Operations
+from gitops_ctl.sync.store import GitSyncStore
+
+
+class Ordering:
+    def __init__(self, writer: Writer, events: EventStream, store: GitSyncStore, manager: str) -> None:
+        self.graph = DependencyGraph()
+        self._writer = writer
+        self._cache = writer.cache
+        self._store = store
+        self._manager = manager
+        self._gate = Gate(writer.cache, events)
+        self._operations = Operations(writer, store)
+        self._documents: Mapping[Key, Document] = {}
+        self._sources: dict[str, Source] = {}  # those that have hooks, by name
+        self._versions: dict[str, str] = {}  # of each of those
+        self._let_through: dict[Key, str | None] = {}  # the digest whose dependencies were once ready
+        self._last_applied: dict[Key, Object | None] = {}  # of the objects that wait
+        self._skipped: set[Key] = set()
+
+    def not_to_repeat(self) -> set[Key]:
+        """Documents that must not be enforced once a commit breaks them: they never were, or they ran."""
+        return {*self._gate.waiting, *self.graph.hooks}
+
+    def take(self, snapshot: Snapshot, changed: list[Key]) -> list[Key]:
+        """Adds to the changed documents those that have to ask for their turn again."""
+        before, graph, documents = self.graph, snapshot.order, snapshot.documents
+        last, self._sources = self._versions, {source.name: source for source in graph.source_of.values()}
+        self._versions = {name: _version(source, documents) for name, source in self._sources.items()}
+        names = ((key, graph.source_of[key].name) for key in graph.hooks)
+        hooks = [key for key, name in names if self._versions[name] != last.get(name)]
+        changed = list(dict.fromkeys((*changed, *hooks, *(before.runs ^ graph.runs))))
+        due = [*changed, *self._gate.waiting]
+        self.graph, self._documents = graph, documents
+        self._gate.take(graph, changed)
+        self._store.jobs.follow(graph.runs)
+        self._store.keep_hook_runs(lambda name: name in self._sources or bool(snapshot.unreadable_apps))
+        return due
+
+    def run_of(self, key: Key) -> str:
+        """For a hook that runs, the version of its source: when that changes, the hook runs again."""
+        is_run = key in self.graph.hooks and key in self.graph.runs
+        return self._versions[self.graph.source_of[key].name] if is_run else ""
+
+    async def in_turn(
+        self, document: Document, body: Object, apply: Callable[[Object], Awaitable[None]]
+    ) -> None:
+        """Applies the body, or while it has to wait, whatever was last applied. Raises Waiting then."""
+        key, graph = document.key, self.graph
+        run = self.run_of(key)
+        self._gate.stop_waiting(key)
+        try:
+            operation = await self._operation(key, graph)
+            is_due = key not in graph.hooks or operation in graph.hooks[key].waves
+            (self._skipped.discard if is_due else self._skipped.add)(key)
+            if is_due and graph:
+                await self._wait_for_dependencies(key, body, operation, apply)
+            if is_due:
+                await (self._run(key, body, apply) if key in graph.runs else apply(body))
+        except BaseException:
+            self._gate.note_unapplied(key)
+            raise
+        if self._documents.get(key) is document and self.run_of(key) == run:
+            has_run = key.group_kind in RUNNABLE and self._store.jobs.has_run(body)
+            is_final = not is_due or (has_run and (key in graph.hooks or not self._cache.get(key)))
+            self._gate.note_applied(key, is_final=is_final)
+
+    def forget(self, key: Key) -> None:
+        self._gate.stop_waiting(key)
+        self._skipped.discard(key)
+        for memory in (self._let_through, self._last_applied):
+            memory.pop(key, None)
+
+    def waits(self) -> Iterator[Wait]:
+        return self._gate.waits()
+
+    def skipped_hooks(self) -> set[Key]:
+        return set(self._skipped)
+
+    def note_progress(self) -> None:
+        """Call before a report, so that it records the installs that have finished."""
+        for name, source in self._sources.items():
+            self._operations.note_progress(source, self._versions[name], self._gate.is_applied)
+
+    async def _operation(self, key: Key, graph: DependencyGraph) -> Operation:
+        if (source := graph.source_of.get(key)) is None:
+            return Operation.UPGRADE
+        return await self._operations.of(source, self._versions[source.name], graph)
+
+    async def _wait_for_dependencies(
+        self, key: Key, body: Object, operation: Operation, apply: Callable[[Object], Awaitable[None]]
+    ) -> None:
+        """Only a change waits. Once it is applied, drift is repaired whatever becomes of the dependencies."""
+        if not self.graph.barriers(key, operation):
+            return
+        if self._writer.discovery.find(key.group_kind):
+            await self._cache.track(declared_selector(key.group_kind))
+        live, wanted = self._cache.get(key), applied_digest(body)
+        has_passed = (
+            self._let_through.get(key) == wanted or is_current(body, live) or self._store.jobs.has_run(body)
+        )
+        barrier = None if has_passed else self._gate.closed_barrier(key, operation)
+        if barrier is None or self._writer.has_happened(False):
+            self._let_through[key] = wanted
+            self._last_applied.pop(key, None)
+            return
+        self._gate.wait(key, barrier)
+        if key not in self._last_applied:
+            self._last_applied[key] = last_applied(live, self._manager) if live else None
+        if (last := self._last_applied[key]) and key not in self.graph.runs:
+            await apply(last)
+        raise Waiting(DEPENDENCY_NOT_READY, f"it waits for {barrier.name}")
+
+    async def _run(self, key: Key, body: Object, apply: Callable[[Object], Awaitable[None]]) -> None:
+        """A Job gets its TTL only once its success is on record, or it could vanish with its outcome."""
+        spec, live = body.get("spec", {}), self._cache.get(key)
+        has_ttl = live is not None and is_current(body, live) and TTL in live["spec"]
+        await apply(body if has_ttl else {**body, "spec": {name: spec[name] for name in spec if name != TTL}})
+        if (live := self._cache.get(key)) is None:
+            return
+        if (state := health(live)).stalled:
+            message = f"{state.message}; change it, or delete it, to run it again"
+            raise Failure("JobFailed", message, Retry.NEVER)
+        if has_succeeded(live) and TTL in spec and TTL not in live["spec"]:
+            await self._store.save()
+            ttl = {"op": "add", "path": f"/spec/{TTL}", "value": spec[TTL]}
+            await self._writer.patch(live, [ttl], manager=self._manager)
+        if key in self.graph.hooks and not self._writer.has_happened(has_succeeded(live)):
+            raise Waiting(DEPENDENCY_NOT_READY, "this hook is still running")
+
+
+def _version(source: Source, documents: Mapping[Key, Document]) -> str:
+    """A digest of a SOPS document's plain text would let it be guessed."""
+    return digest([documents[key].ciphertext or documents[key].body for key in sorted(source.members)])

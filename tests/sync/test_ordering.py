@@ -1,0 +1,148 @@
+"""Changes wait for their dependencies, and hooks run once for each change."""
+
+from gitops_ctl.order.waves import ARGO_HOOK, HELM_HOOK
+from tests.support import plain, specs
+from tests.support.daemons import NEW_IMAGE, Daemon, image
+from tests.support.pruning import sync, uid
+from tests.support.specs import IMAGE
+
+AFTER_MIGRATION = {"gitops-ctl.dev/depends-on": "Job/migrate"}
+STUCK = "registry.example.com/unpullable:1"
+
+
+def web(namespace, version=IMAGE, annotations=AFTER_MIGRATION):
+    return plain.deployment(namespace, "web", {"image": version}, annotations)
+
+
+def test_a_deployment_rolls_only_once_its_failed_migration_is_fixed(repo, cluster):
+    name = cluster.namespace()
+    sync(repo, plain.job(name, "migrate"), web(name))
+    assert image(cluster.get("Deployment", name, "web")) == IMAGE
+
+    failing = plain.job(name, "migrate", STUCK, activeDeadlineSeconds=1)
+    outcome = sync(repo, failing, web(name, NEW_IMAGE), specs.config_map(name, "unrelated"), code=1)
+    assert list(outcome.failed) == [f"Job/{name}/migrate"]
+    assert outcome.held == {f"Deployment/{name}/web": f"it waits for Job/{name}/migrate, which has failed"}
+    assert list(outcome.created) == [f"ConfigMap/{name}/unrelated"]
+    assert image(cluster.get("Deployment", name, "web")) == IMAGE
+    (wait,) = cluster.get("GitSync", repo.name)["status"]["waiting"]
+    assert (wait["object"], wait["for"]) == (f"Deployment/{name}/web", f"Job/{name}/migrate")
+
+    sync(repo, plain.job(name, "migrate", NEW_IMAGE), web(name, NEW_IMAGE))
+    assert image(cluster.get("Deployment", name, "web")) == NEW_IMAGE
+
+
+def test_a_single_pass_waits_for_a_dependency_only_until_its_timeout(repo, cluster):
+    name = cluster.namespace()
+    outcome = sync(repo, plain.job(name, "migrate", STUCK), web(name), flags=["--timeout", "0.2"], code=1)
+    assert outcome.held == {f"Deployment/{name}/web": f"it waits for Job/{name}/migrate"}
+    assert cluster.get("Deployment", name, "web") is None
+
+
+def test_what_waits_keeps_its_last_state_through_drift_a_restart_and_a_broken_commit(
+    repo, cluster, eventually
+):
+    name = cluster.namespace()
+    sync(repo, plain.job(name, "migrate"), web(name))
+    repo.write("specs/all.yaml", plain.job(name, "migrate", STUCK))
+    repo.write("specs/web.yaml", web(name, NEW_IMAGE))
+    commit = repo.commit()
+    for _ in range(2):
+        daemon = Daemon(repo, cluster)
+        daemon.logged("running the controllers")
+        eventually(lambda daemon=daemon: daemon.metric("reconciles_total", reconciler="report"))
+        assert daemon.reports("Progressing", commit)["revision"] != commit
+        before = uid(cluster, "Deployment", name, "web")
+        cluster.delete("Deployment", name, "web")
+        eventually(lambda before=before: uid(cluster, "Deployment", name, "web") not in (None, before))
+        assert image(cluster.get("Deployment", name, "web")) == IMAGE
+        daemon.process.signal()
+        daemon.process.wait()
+
+    daemon = Daemon(repo, cluster)
+    eventually(lambda: daemon.metric("reconciles_total", reconciler="report"))
+    repo.write("specs/web.yaml", "kind: [")
+    daemon.reports("Failed", repo.commit())
+    assert image(cluster.get("Deployment", name, "web")) == IMAGE
+    repo.write("specs/all.yaml", plain.job(name, "migrate", NEW_IMAGE))
+    repo.write("specs/web.yaml", web(name, NEW_IMAGE))
+    daemon.push()
+    assert image(cluster.get("Deployment", name, "web")) == NEW_IMAGE
+
+
+def applied(proxy):
+    """The Jobs and Deployments that were applied since the last call, in order."""
+    applies = [
+        each for each in proxy.writes() if each.method == "PATCH" and "apply" in each.headers["Content-Type"]
+    ]
+    proxy.clear()
+    return [
+        each.path.rpartition("/")[2]
+        for each in applies
+        if "/jobs/" in each.path or "/deployments/" in each.path
+    ]
+
+
+def test_each_hook_runs_once_in_its_place_for_an_install_and_for_each_change(
+    repo, cluster, proxy, eventually
+):
+    name = cluster.namespace()
+    hooks = [
+        plain.job(name, "install", annotations={HELM_HOOK: "pre-install"}, ttlSecondsAfterFinished=0),
+        plain.job(name, "upgrade", annotations={HELM_HOOK: "pre-upgrade"}),
+        plain.job(name, "always", annotations={ARGO_HOOK: "PostSync"}, ttlSecondsAfterFinished=0),
+    ]
+    sync(repo, hooks, web(name, annotations=None))
+    assert applied(proxy) == ["install", "web", "always"]
+    eventually(lambda: not cluster.list("Job", name))
+    assert repo.run("status").returncode == 0
+
+    cluster.delete("Deployment", name, "web")
+    sync(repo)
+    assert applied(proxy) == ["web"]
+    for version in (NEW_IMAGE, IMAGE):
+        sync(repo, hooks, web(name, version, None))
+        assert applied(proxy) == ["upgrade", "web", "always"]
+    cluster.delete("Job", name, "upgrade")
+    sync(repo)
+    assert applied(proxy) == []
+
+
+def test_an_install_lasts_until_it_succeeds_and_what_runs_already_is_not_installed(repo, cluster):
+    new, old = cluster.namespace(), cluster.namespace()
+    cluster.create(web(old, annotations=None))
+    repo.settings(specs=["new", "old"])
+
+    def write(app, namespace, **install):
+        hooks = [
+            plain.job(namespace, "install", annotations={HELM_HOOK: "post-install"}, **install),
+            plain.job(namespace, "upgrade", annotations={HELM_HOOK: "post-upgrade"}),
+        ]
+        repo.write(f"{app}/all.yaml", hooks, web(namespace, annotations=None))
+
+    write("new", new, image=STUCK, activeDeadlineSeconds=1)
+    write("old", old)
+    assert list(sync(repo, flags=["--adopt"], code=1).failed) == [f"Job/{new}/install"]
+    write("new", new)
+    sync(repo)
+    ran = [[job["metadata"]["name"] for job in cluster.list("Job", each)] for each in (new, old)]
+    assert ran == [["install"], ["upgrade"]]
+
+
+def test_an_app_waits_for_the_operator_that_defines_its_kind(repo, cluster, eventually):
+    name, group = cluster.namespace(), f"{cluster.unique()}.example.com"
+    repo.settings(specs=["operator", {"path": "app", "dependsOn": ["operator"]}])
+    repo.write("operator/all.yaml", plain.definition(group, "Widget"), plain.deployment(name, "operator"))
+    repo.write("app/all.yaml", widget := specs.document(f"{group}/v1", "Widget", name, "one"))
+    commit = repo.commit()
+    with cluster.pods_paused():
+        daemon = Daemon(repo, cluster)
+        status = daemon.reports("Progressing", commit)
+        assert {app["name"]: app["state"] for app in status["apps"]} == {
+            "operator": "Synced",
+            "app": "Progressing",
+        }
+        eventually(lambda: f"the app operator: Deployment/{name}/operator" in repo.run("status").stdout)
+        assert cluster.get(widget) is None
+    daemon.synced()
+    assert cluster.get(widget)
