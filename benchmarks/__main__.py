@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 import gitops_ctl
-from benchmarks import cluster, daemon, fan_out, offline
+from benchmarks import cluster, daemon, fan_out, offline, versus_argo_cd
 
 _PARTS = {
     "offline": offline.run,
@@ -18,6 +18,7 @@ _PARTS = {
     "distant": cluster.run_distant,
     "fan-out": fan_out.run,
     "daemon": daemon.run,
+    "argo-cd": versus_argo_cd.run,
 }
 
 

@@ -1,6 +1,5 @@
 """`sync --once`, `diff --live` and `status` beside kubectl, each tool on a fresh sandbox of its own."""
 
-import json
 import shutil
 from collections import defaultdict
 
@@ -8,8 +7,6 @@ from benchmarks import floor
 from benchmarks.fleets import Mixed, Sites
 from benchmarks.measure import GITOPS_CTL, heading, median, row, timed, versus, wait_for_calm
 from benchmarks.rig import fresh_rig
-from gitops_ctl.api.crd import crd
-from gitops_ctl.api.kinds import KINDS
 
 _LATENCY = 0.02
 _FIRST = "first `sync --once`"
@@ -60,7 +57,7 @@ def _compare(fleet, title, peers, rounds, latency=0.0):
         if peers:
             _kubectl(fleet.path.parent, latency, theirs)
         with fresh_rig(latency=latency) as rig:
-            _install_crds(rig)
+            rig.install_crds()
             wait_for_calm()
             floors.append(floor.seconds(rig.kubeconfig, everything))
     for work, runs in ours.items():
@@ -70,7 +67,7 @@ def _compare(fleet, title, peers, rounds, latency=0.0):
 
 def _gitops_ctl(fleet, latency, results):
     with fresh_rig(latency=latency) as rig:
-        _install_crds(rig)
+        rig.install_crds()
 
         def measure(work, *args, exits=(0,)):
             results[work].append(rig.timed(GITOPS_CTL, *args, cwd=fleet.path, exits=exits))
@@ -91,7 +88,7 @@ def _gitops_ctl(fleet, latency, results):
 
 def _kubectl(folder, latency, results):
     with fresh_rig(latency=latency) as rig:
-        _install_crds(rig)
+        rig.install_crds()
         for work, verb, name, code in (
             (_FIRST, "apply", "everything.yaml", 0),
             (_AGAIN, "apply", "everything.yaml", 0),
@@ -99,10 +96,3 @@ def _kubectl(folder, latency, results):
         ):
             command = (rig.sandbox.kubectl, verb, "--server-side", "-f", folder / name)
             results[work].append(rig.timed(*command, exits=(code,)))
-
-
-def _install_crds(rig):
-    """Off the clock, for both tools."""
-    crds = {"apiVersion": "v1", "kind": "List", "items": [crd(kind) for kind in KINDS.values()]}
-    rig.kubectl("apply", "--server-side", "-f-", input=json.dumps(crds))
-    rig.kubectl("wait", "--for=condition=Established", "crd", "--all")

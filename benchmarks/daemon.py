@@ -5,13 +5,12 @@ import os
 import random
 import subprocess
 import time
-from contextlib import aclosing
-from pathlib import Path
 
 import psutil
 
 from benchmarks.fleets import SITES_PER_TEAM, Sites
-from benchmarks.measure import GITOPS_CTL, heading, percentile, row, timed, wait_for_calm
+from benchmarks.latency import restored, rolled
+from benchmarks.measure import GITOPS_CTL, heading, peak_mebibytes, percentile, row, timed, wait_for_calm
 from benchmarks.rig import fresh_rig
 from gitops_ctl.kube.connection import Address, connect
 
@@ -53,23 +52,6 @@ async def _measure(rig, fleet, daemon, commits):
         return daemon.memory_info().rss / 2**20
 
     async with connect(Address(str(rig.sandbox.kubeconfig))) as client:
-
-        async def seconds_until(path, name, act, is_done):
-            """From the end of `act` until a watch shows the object as wanted."""
-            before = await client.request("GET", f"{path}/{name}")
-            version = (await client.request("GET", path, params={"limit": "1"}))["metadata"][
-                "resourceVersion"
-            ]
-            await act()
-            started = time.perf_counter()
-            async with aclosing(
-                client.watch(path, {"fieldSelector": f"metadata.name={name}"}, version)
-            ) as events:
-                async for event, obj in events:
-                    if event in ("ADDED", "MODIFIED") and is_done(before, obj):
-                        return time.perf_counter() - started
-            raise TimeoutError(f"{path}/{name} did not change")
-
         writes, cpu = _writes(rig), sum(daemon.cpu_times()[:4])
         await asyncio.sleep(_IDLE_SECONDS)
         share = (sum(daemon.cpu_times()[:4]) - cpu) / _IDLE_SECONDS
@@ -78,25 +60,14 @@ async def _measure(rig, fleet, daemon, commits):
             f"{_writes(rig) - writes} writes but Leases; {share:.1%} of a core, Git included",
         )
 
-        async def restore(team, site):
-            path = f"/api/v1/namespaces/{team}/services"
-            return await seconds_until(
-                path, site, lambda: client.request("DELETE", f"{path}/{site}"), _is_new
-            )
-
         row(
             f"deleted child restored, {_DELETIONS} times",
-            _spread([await restore(*some_site()) for _ in range(_DELETIONS)]),
+            _spread([await restored(client, *some_site()) for _ in range(_DELETIONS)]),
         )
 
         async def release(team, site, version):
             name, image = fleet.release(team, site, version)
-            return await seconds_until(
-                f"/apis/apps/v1/namespaces/{team}/deployments",
-                site,
-                lambda: asyncio.to_thread(fleet.commit, name),
-                lambda _, obj: obj["spec"]["template"]["spec"]["containers"][0]["image"] == image,
-            )
+            return await rolled(client, team, site, image, lambda: asyncio.to_thread(fleet.commit, name))
 
         delays, memory = [], [mebibytes()]
         for number in range(1, commits + 1):
@@ -109,11 +80,7 @@ async def _measure(rig, fleet, daemon, commits):
             "memory before, and after each fifth of them",
             ", ".join(f"{each:.0f}" for each in memory) + " MiB",
         )
-        row("peak memory", f"{max(*memory, _peak(daemon.pid)):.0f} MiB")
-
-
-def _is_new(before, obj):
-    return obj["metadata"]["uid"] != before["metadata"]["uid"]
+        row("peak memory", f"{max(*memory, peak_mebibytes(daemon.pid)):.0f} MiB")
 
 
 def _spread(seconds):
@@ -132,12 +99,3 @@ def _writes(rig):
         line for line in counters if 'resource="leases"' not in line and any(verb in line for verb in verbs)
     )
     return int(sum(float(line.rpartition(" ")[2]) for line in lines))
-
-
-def _peak(pid):
-    """Linux keeps the true peak; elsewhere the samples have to do."""
-    try:
-        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    except OSError:
-        return 0
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 2**10

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -164,3 +165,29 @@ class Mixed(Fleet):
 def _object(api_version, kind, namespace, name, **fields):
     metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
     return json.loads(json.dumps({"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}))
+
+
+class Apps(Fleet):
+    """What a fleet of sites renders to, as plain manifests in one app for each team."""
+
+    def __init__(self, path, manifests):
+        super().__init__(path)
+        self.write("gitops.yaml", "name: bench\nspecs: [apps/*]\n")
+        self.objects = list(filter(None, yaml.load_all(manifests, yaml.CSafeLoader)))
+        self.teams = sorted({self._team(obj) for obj in self.objects})
+        for obj in self.objects:
+            self.write(self._file(self._team(obj), obj["kind"], obj["metadata"]["name"]), yaml.safe_dump(obj))
+
+    def release(self, team, site, version):
+        """Returns the file and the image."""
+        name, image = self._file(team, "Deployment", site), f"registry.example.com/{team}/{site}:{version}"
+        self.write(name, re.sub(r"image: .*", f"image: {image}", (self.path / name).read_text()))
+        return name, image
+
+    @staticmethod
+    def _team(obj):
+        return obj["metadata"].get("namespace", obj["metadata"]["name"])
+
+    @staticmethod
+    def _file(team, kind, name):
+        return f"apps/{team}/{kind.lower()}-{name}.yaml"

@@ -79,3 +79,12 @@ def row(*cells):
 
 def versus(work, ours, theirs=None):
     row(work, ours, theirs or "", f"{theirs.seconds / ours.seconds:.1f}x" if theirs else "")
+
+
+def peak_mebibytes(pid):
+    """Linux keeps the true peak; elsewhere the samples have to do."""
+    try:
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    except OSError:
+        return 0
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 2**10

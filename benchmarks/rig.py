@@ -12,6 +12,8 @@ from pathlib import Path
 import yaml
 
 from benchmarks.measure import timed, wait_for_calm
+from gitops_ctl.api.crd import crd
+from gitops_ctl.api.kinds import ALL_KINDS
 from gitops_ctl.sandbox.control_plane import Sandbox
 
 # The sandbox's own controllers are not service accounts, so this flow is the measured process alone.
@@ -48,6 +50,12 @@ class Rig:
         """As the administrator: neither counted nor delayed."""
         command = [self.sandbox.kubectl, f"--kubeconfig={self.sandbox.kubeconfig}", "--cache-dir=", *args]
         return subprocess.run(command, input=input, capture_output=True, text=True, check=True).stdout
+
+    def install_crds(self):
+        """Ours, off the clock."""
+        crds = {"apiVersion": "v1", "kind": "List", "items": [crd(kind) for kind in ALL_KINDS.values()]}
+        self.kubectl("apply", "--server-side", "-f-", input=json.dumps(crds))
+        self.kubectl("wait", "--for=condition=Established", "crd", "--all")
 
     def requests(self):
         return int(sum(map(float, _REQUESTS.findall(self.kubectl("get", "--raw=/metrics")))))
