@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test test-ui e2e lint bench constraints
+.PHONY: demo test test-ui e2e lint bench schemas constraints
 
 demo: $(INSTALLED)
 	$(BIN)/gitops-ctl demo
@@ -32,6 +32,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[sandbox,dev]'
 	@touch $@
+
+# Regenerates the built-in kinds' schemas. For a new Kubernetes, first raise NEWEST_KUBERNETES in api/known_kinds.py.
+schemas: $(INSTALLED)
+	rm -rf build/schemas
+	$(BIN)/pip download --quiet --no-deps --only-binary :all: --dest build/schemas kubernetes-validate
+	$(BIN)/python -m gitops_ctl.check.generate build/schemas/*.whl
 
 # Moves every pin to the newest version that pyproject.toml allows.
 constraints:
