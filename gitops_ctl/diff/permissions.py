@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.kinds import ALL_KINDS, KINDS
 from gitops_ctl.diff.findings import Phrase, phrase
 from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model.builtin import CRD, RBAC
@@ -69,7 +69,7 @@ def daemon_name(sync: str) -> str:
 
 def plural(kind: GroupKind, known: Plurals) -> str:
     """The resource name of a kind. An unknown kind gets the English plural, as every built-in kind does."""
-    if found := KINDS[kind].plural if kind in KINDS else known.get(kind):
+    if found := ALL_KINDS[kind].plural if kind in ALL_KINDS else known.get(kind):
         return found
     name = kind.kind.lower()
     if name == "endpoints":

@@ -4,7 +4,7 @@ from gitops_ctl.api.team_namespace import POD_SECURITY
 from gitops_ctl.diff.permissions import daemon_name
 from gitops_ctl.install.daemon_options import DaemonOptions
 from gitops_ctl.install.daemon_pod import pod_spec
-from gitops_ctl.install.permissions import lease_rules, view_rules
+from gitops_ctl.install.permissions import edit_rules, lease_rules, view_rules
 from gitops_ctl.kube import lease
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import RBAC
@@ -12,6 +12,7 @@ from gitops_ctl.model.identity import Object
 
 DAEMON_OF = "gitops-ctl.dev/daemon-of"  # `uninstall` finds a daemon's objects by this label
 VIEW_ROLE = "gitops-ctl-view"
+EDIT_ROLE = "gitops-ctl-edit"
 
 _V1 = f"{RBAC}/v1"
 
@@ -24,6 +25,13 @@ def view_role() -> Object:
     """Lets the built-in `view`, `edit` and `admin` roles read our kinds. All syncs share this role."""
     return _object(
         _V1, "ClusterRole", "", VIEW_ROLE, {f"{RBAC}/aggregate-to-view": "true"}, rules=view_rules()
+    )
+
+
+def edit_role() -> Object:
+    """Lets the built-in `edit` and `admin` roles suspend and resume. All syncs share this role."""
+    return _object(
+        _V1, "ClusterRole", "", EDIT_ROLE, {f"{RBAC}/aggregate-to-edit": "true"}, rules=edit_rules()
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Set
 from pathlib import Path
 
 from gitops_ctl.api.crd import crd
-from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.kinds import ALL_KINDS
 from gitops_ctl.api.known_kinds import NAMESPACED
 from gitops_ctl.apply import crds
 from gitops_ctl.apply.applier import Applier
@@ -70,7 +70,7 @@ def printable(snapshot: Snapshot, daemon: DaemonOptions) -> list[Object]:
     if not is_ours:
         log.info("the namespace %s is not in these manifests: create it first", daemon.namespace)
     return [
-        *map(crd, KINDS.values()),
+        *map(crd, ALL_KINDS.values()),
         *[daemon_manifests.daemon_namespace(daemon.namespace)] * is_ours,
         *_objects(snapshot, daemon, set(), {}),
     ]
@@ -116,4 +116,8 @@ def _objects(
     for kind in sorted({each.kind for each in extra} - plurals.keys() - NAMESPACED.keys()):
         log.warning("the CRD of %s is unknown: assuming the plural %s", kind, plural(kind, {}))
     rules = permissions.cluster_rules(sync, extra | {Permission(MANAGE, kind) for kind in unpruned}, plurals)
-    return [daemon_manifests.view_role(), *daemon_manifests.daemon_objects(sync, daemon, rules)]
+    return [
+        daemon_manifests.view_role(),
+        daemon_manifests.edit_role(),
+        *daemon_manifests.daemon_objects(sync, daemon, rules),
+    ]

@@ -1,10 +1,12 @@
-"""The RBAC rules of a daemon, and of the people who read its records. Pure."""
+"""The RBAC rules of a daemon, and of the people who use it. Pure."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
+from gitops_ctl.api.app_status import KIND as APP_STATUS
 from gitops_ctl.api.git_sync import KIND as GIT_SYNC
-from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.kinds import ALL_KINDS, SPEC_KINDS
+from gitops_ctl.api.suspension import KIND as SUSPENSION
 from gitops_ctl.diff.permissions import (
     CLUSTER_ROLE,
     EVERYDAY_CLUSTER_ROLES,
@@ -21,19 +23,20 @@ from gitops_ctl.runtime.leader_election import CONTROLLERS_LEASE, sync_lease_nam
 
 _READ = ("get", "list", "watch")
 _APPLY = ("create", "patch")
-_SPECS = [kind.group_kind for kind in KINDS.values() if kind.spec]
 
 
 def cluster_rules(sync: str, extra: Iterable[Permission], plurals: Plurals) -> list[Object]:
     # Any sync's daemon can win the controllers' Lease, so every daemon gets the controllers' permissions.
     permissions = {
-        *(Permission(MANAGE, kind) for kind in (*_SPECS, *EVERYDAY_KINDS)),
+        *(Permission(MANAGE, kind) for kind in (*SPEC_KINDS, *EVERYDAY_KINDS)),
         *(Permission(("bind",), CLUSTER_ROLE, name) for name in EVERYDAY_CLUSTER_ROLES),
         Permission(("bind", "escalate"), ROLE),
         Permission(_READ, GIT_SYNC.group_kind),
         Permission(_APPLY, GIT_SYNC.group_kind, sync),
+        Permission(MANAGE, APP_STATUS.group_kind),
+        Permission((*_READ, *_APPLY), SUSPENSION.group_kind),
         Permission(_READ, CRD),
-        *(Permission(_APPLY, CRD, kind.crd_name) for kind in KINDS.values()),
+        *(Permission(_APPLY, CRD, kind.crd_name) for kind in ALL_KINDS.values()),
         Permission(("create",), GroupKind("", "Event")),
         # The volume guard has its own rule, so it still works for a user who removes the wildcard below.
         Permission(("list",), VOLUME),
@@ -41,7 +44,7 @@ def cluster_rules(sync: str, extra: Iterable[Permission], plurals: Plurals) -> l
     }
     return [
         *_rules(permissions, plurals),
-        *_rules((Permission(("patch",), kind) for kind in _SPECS), plurals, "/status"),
+        *_rules((Permission(("patch",), kind) for kind in SPEC_KINDS), plurals, "/status"),
         *_rules([Permission(("patch",), GIT_SYNC.group_kind, sync)], plurals, "/status"),
         # Before a namespace is deleted, the guard looks for anyone's objects in it, of whatever kind.
         {"apiGroups": ["*"], "resources": ["*"], "verbs": ["list"]},
@@ -55,7 +58,11 @@ def lease_rules(sync: str) -> list[Object]:
 
 
 def view_rules() -> list[Object]:
-    return _rules((Permission(_READ, kind) for kind in KINDS), {})
+    return _rules((Permission(_READ, kind) for kind in ALL_KINDS), {})
+
+
+def edit_rules() -> list[Object]:
+    return _rules([Permission((*_APPLY, "delete"), SUSPENSION.group_kind)], {})
 
 
 def _rules(permissions: Iterable[Permission], plurals: Plurals, subresource: str = "") -> list[Object]:

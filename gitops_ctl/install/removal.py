@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 
+from gitops_ctl.api.app_status import KIND as APP_STATUS
 from gitops_ctl.api.git_sync import KIND as GIT_SYNC
 from gitops_ctl.api.kinds import BINDING, KINDS
 from gitops_ctl.apply import ownership
@@ -15,7 +16,7 @@ from gitops_ctl.config.settings import Settings
 from gitops_ctl.controllers.all_kinds import CHILD_KINDS
 from gitops_ctl.controllers.controller import all_of
 from gitops_ctl.diff.permissions import CLUSTER_ROLE, ROLE
-from gitops_ctl.install.daemon_manifests import DAEMON_OF, VIEW_ROLE
+from gitops_ctl.install.daemon_manifests import DAEMON_OF, EDIT_ROLE, VIEW_ROLE
 from gitops_ctl.kube import lease
 from gitops_ctl.kube.client import METADATA_LIST
 from gitops_ctl.kube.connection import Address
@@ -25,6 +26,7 @@ from gitops_ctl.model.builtin import DEPLOYMENT, RBAC, ROLE_BINDING, SERVICE
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import finalizers, owner_references
+from gitops_ctl.model.nested import dig
 from gitops_ctl.runtime.leader_election import (
     CONTROLLERS_LEASE,
     ONCE,
@@ -124,6 +126,11 @@ class _Removal:
             for spec in await self._all(SITE_KINDS)
             if well_known.annotation(spec, well_known.CLEANUP_BY) == sync
         )
+        await all_of(
+            self._writer.delete(record)
+            for record in await self._writer.fetch_all(APP_STATUS.group_kind)
+            if dig(record, "metadata", "labels", well_known.STATUS_OF) == sync
+        )
         for record in await self._writer.fetch_all(GIT_SYNC.group_kind, whole=True):
             if Key.of(record).name == sync:
                 await self._orphan_documents(
@@ -169,7 +176,8 @@ class _Removal:
         ]
         await all_of(self._writer.remove_finalizer(obj, str(name)) for obj, name in held)
         self._say(f"{'removed':<11}finalizers: {len(held):,}")
-        await self._delete(filter(None, [await self._writer.fetch(CLUSTER_ROLE.key("", VIEW_ROLE))]))
+        for role in (VIEW_ROLE, EDIT_ROLE):
+            await self._delete(filter(None, [await self._writer.fetch(CLUSTER_ROLE.key("", role))]))
 
     async def _all(self, kinds: Iterable[GroupKind]) -> list[Object]:
         return [obj for found in await asyncio.gather(*map(self._writer.fetch_all, kinds)) for obj in found]

@@ -47,7 +47,7 @@ def test_workloads_outlive_an_interrupted_uninstall_and_the_crds(repo, cluster, 
         "RoleBinding",
     ):
         assert not cluster.list(kind, labels=f"{DAEMON_OF}={repo.name}")
-    assert not cluster.get("GitSync", repo.name)
+    assert not cluster.get("GitSync", repo.name) and not cluster.list("AppStatus", team)
     assert not [each for each in metadata(cluster, "kube-system", ["Lease"]) if "gitops-ctl" in each["name"]]
 
     assert (again := repo.run("sync", "--once")).returncode == 0, again
