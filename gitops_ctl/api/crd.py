@@ -58,7 +58,7 @@ def _schema(kind: Kind) -> Object:
         **({"status": schema_of(tree(kind.status))} if kind.status else {}),
     }
     if kind.immutable:
-        properties["spec"]["x-kubernetes-validations"] = [_immutable(name) for name in kind.immutable]
+        properties["spec"].setdefault("x-kubernetes-validations", []).extend(map(_immutable, kind.immutable))
     schema = {"type": "object", "description": kind.description, "properties": properties}
     return {**schema, "required": ["spec"]} if spec.required else schema
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
-from msgspec import NODEFAULT, Meta, Struct, inspect
+from msgspec import NODEFAULT, UNSET, Meta, Struct, defstruct, inspect, structs
 
 from gitops_ctl.model.diagnostics import FieldPath
 from gitops_ctl.model.identity import Object
@@ -51,6 +51,21 @@ def normalised(function: Callable[[Any], Any]) -> Meta:
 def also_under(key: str) -> Meta:
     """A map that a file may also give as the only entry `key` of another. The server gets it bare."""
     return Meta(extra={"wrapper": key})
+
+
+def partial(struct: type[Fields]) -> Any:
+    """The struct with every field optional and without defaults, and likewise the structs directly in it.
+
+    Rules that span a struct's fields are dropped, as they hold only once the rest is merged in.
+    """
+    optional = []
+    for each in structs.fields(struct):
+        definition = get_args(each.type)[0] if get_origin(each.type) is Union else each.type
+        inner, *annotations = get_args(definition)
+        if isinstance(inner, type) and issubclass(inner, Fields):
+            definition = Annotated[partial(inner), annotations[-1]]
+        optional.append((each.name, definition, UNSET))
+    return defstruct(f"Partial{struct.__name__}", optional, bases=(Fields,))
 
 
 @dataclass(slots=True)

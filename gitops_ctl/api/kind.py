@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
-from msgspec import UNSET, Struct, UnsetType, defstruct, structs
+from msgspec import UNSET, Struct, UnsetType, defstruct
 
 from gitops_ctl.api.checking import checked
-from gitops_ctl.api.definition import Fields, doc, rules
+from gitops_ctl.api.definition import Fields, doc, rules, tree
 from gitops_ctl.api.names import VALID_KEYS, LabelValue, NamespaceName, ObjectName
 from gitops_ctl.api.status import CommonStatus
 from gitops_ctl.model.builtin import CRD
@@ -58,7 +58,7 @@ class Kind:
     kind: str
     plural: str
     description: str
-    spec: type[Fields] | None  # None where only the tool makes the object
+    spec: Any  # a Fields struct, perhaps annotated with rules; None where only the tool makes the object
     status: type[Struct] | None
     columns: tuple[Column, ...]
     namespaced: bool = True
@@ -93,7 +93,7 @@ class Kind:
         name = ("name", Annotated[self.name, doc(f"The {self.kind}'s name.")])
         others = [(each, Any, UNSET) for each in _OTHER_METADATA]
         metadata = defstruct("Metadata", [name, *others], bases=(_Metadata,), kw_only=True)
-        needs_spec = self.spec and any(each.required for each in structs.fields(self.spec))
+        needs_spec = self.spec and any(each.required for each in tree(self.spec).fields.values())
         spec = ("spec", self.spec) if needs_spec else ("spec", self.spec or Fields, UNSET)
         fields = [("api_version", str), ("kind", str), ("metadata", metadata), spec, ("status", Any, UNSET)]
         return defstruct(self.kind, fields, bases=(Fields,))

@@ -11,6 +11,7 @@ from gitops_ctl.model import well_known
 DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 LABEL_RULE = "use lower-case letters, digits and `-`"
 
+_OUR_PREFIX = "gitops-ctl.dev/"
 _PART = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DOMAIN = f"{_PART}([.]{_PART})*"
 _WORD = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -18,16 +19,16 @@ _KEY = f"({_DOMAIN}/)?{_WORD}"
 _is_key = re.compile(_KEY).fullmatch
 
 
-def _tidied(name: str) -> str:
+def tidied(name: str) -> str:
     return re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")
 
 
 def _try_name(name: str) -> str:
-    return f"try `{tidy}`" if (tidy := _tidied(name)) else ""
+    return f"try `{tidy}`" if (tidy := tidied(name)) else ""
 
 
 def _try_service_name(name: str) -> str:
-    return _try_name(name if _tidied(name)[:1].isalpha() else f"site-{name}")
+    return _try_name(name if tidied(name)[:1].isalpha() else f"site-{name}")
 
 
 ObjectName = Annotated[
@@ -42,6 +43,18 @@ NamespaceName = Annotated[
         _PART,
         "a namespace's name: lower-case letters, digits and `-`, with a letter or digit at each end",
         _try_name,
+    ),
+]
+NamespacedName = Annotated[
+    str, Meta(max_length=253), form(f"({_PART}/)?{_DOMAIN}", "`name` or `namespace/name`, in lower case")
+]
+HostName = Annotated[
+    str,
+    Meta(max_length=253),
+    form(
+        f"([*][.])?({_PART}[.])*[a-z]([-a-z0-9]*[a-z0-9])?",
+        "a host name in lower case",
+        "write it like shop.example.com, with no scheme, port or path",
     ),
 ]
 ServiceName = Annotated[
@@ -71,6 +84,20 @@ LabelValue = Annotated[
     ),
 ]
 Labels = Annotated[dict[str, LabelValue], Meta(max_length=64), rules(VALID_KEYS)]
+Annotations = Annotated[
+    dict[str, str],
+    Meta(max_length=64),
+    rules(
+        VALID_KEYS,
+        Rule(
+            f"the only {_OUR_PREFIX} annotation that can be set is {well_known.PRUNE}",
+            lambda key: key == well_known.PRUNE or not key.startswith(_OUR_PREFIX),
+            f"k == '{well_known.PRUNE}' || !k.startsWith('{_OUR_PREFIX}')",
+            "remove it",
+            each_key=True,
+        ),
+    ),
+]
 
 
 def without_labels(*keys: str) -> Meta:

@@ -16,11 +16,20 @@ from gitops_ctl.model.order import Stage
 class ReleaseBindingSpec(Fields):
     release_ref: Annotated[Reference, doc("The Release to run. Change it to promote or roll back.")]
     target_ref: Annotated[Reference, doc("The Target to run it on.")]
+    release_digest: (
+        Annotated[
+            str, doc("Set by a Profile with `rollout`. An edit to the Release waits until this matches it.")
+        ]
+        | UnsetType
+    ) = UNSET
 
 
 class ReleaseBindingStatus(CommonStatus):
     website: Annotated[str, doc("The Website it yields, as `namespace/name`.")] | UnsetType = UNSET
     ready_replicas: Annotated[int, doc("How many of that site's pods are ready.")] | UnsetType = UNSET
+    ready_since: (
+        Annotated[str, doc("With `releaseDigest`: since when the site is ready on that Release.")] | UnsetType
+    ) = UNSET
 
 
 KIND = SpecKind(

@@ -1,15 +1,16 @@
 """Target: where Releases run, and what differs there."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import UNSET, Meta, UnsetType
 
-from gitops_ctl.api.definition import Fields, doc, form
+from gitops_ctl.api.definition import Fields, doc, form, partial
 from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import NamespaceName
 from gitops_ctl.api.patch import Patch
 from gitops_ctl.api.release import GROUP
 from gitops_ctl.api.status import CommonStatus
+from gitops_ctl.api.website import WebsiteFields
 from gitops_ctl.model.order import Stage
 
 _Suffix = Annotated[
@@ -19,6 +20,10 @@ _Suffix = Annotated[
         "([-a-z0-9]*[a-z0-9])?", "lower-case letters, digits and `-`, not ending in `-`", "write it like -eu"
     ),
 ]
+if TYPE_CHECKING:
+    _Overrides = WebsiteFields
+else:
+    _Overrides = partial(WebsiteFields)
 
 
 class TargetSpec(Fields):
@@ -28,6 +33,16 @@ class TargetSpec(Fields):
     ) = UNSET
     name_suffix: (
         Annotated[_Suffix, doc("Added to each site's name, for Targets that share a namespace.")] | UnsetType
+    ) = UNSET
+    overrides: (
+        Annotated[
+            _Overrides,
+            doc(
+                "Merged into a Release's template, before `patch`: mappings by key, `env` by name. "
+                "Other lists are replaced."
+            ),
+        ]
+        | UnsetType
     ) = UNSET
     patch: (
         Annotated[Patch, doc("Operations on a Release's template, with paths such as `/replicas`.")]

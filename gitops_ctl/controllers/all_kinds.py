@@ -5,10 +5,19 @@ from pkgutil import resolve_name
 
 from gitops_ctl.api.kind import SpecKind
 from gitops_ctl.api.kinds import KINDS, SPEC_KINDS
+from gitops_ctl.controllers.children import child_selector
 from gitops_ctl.controllers.controller import Controller
 from gitops_ctl.kube.informer import Selector
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import AUTOSCALER, CRD, NAMESPACE
+from gitops_ctl.model.builtin import (
+    AUTOSCALER,
+    CRD,
+    DEPLOYMENT,
+    NAMESPACE,
+    RESOURCE_QUOTA,
+    ROLE_BINDING,
+    SERVICE,
+)
 from gitops_ctl.model.identity import GroupKind
 
 
@@ -31,16 +40,12 @@ SEEN_WHOLE = frozenset([*KINDS, NAMESPACE, AUTOSCALER])
 """Kinds of which every object matters, whoever made it."""
 
 OUR_CRDS = Selector(CRD, well_known.MANAGED_BY, well_known.TOOL)
+CHILD_SELECTORS = tuple(map(child_selector, CHILD_KINDS))
 BUILT_IN_SELECTORS = (
-    Selector(NAMESPACE),
-    Selector(AUTOSCALER),
     OUR_CRDS,
-    *(
-        Selector(kind, well_known.MANAGED_BY, well_known.TOOL)
-        for kind in CHILD_KINDS
-        if kind not in SEEN_WHOLE
-    ),
+    *map(child_selector, (NAMESPACE, AUTOSCALER, RESOURCE_QUOTA, ROLE_BINDING, DEPLOYMENT, SERVICE)),
 )
+"""What a sync cannot start without. The controllers track the other children where the cluster lets them."""
 
 
 def declared_selector(kind: GroupKind) -> Selector:

@@ -8,6 +8,7 @@ from gitops_ctl.apply.writer import Writer
 from gitops_ctl.controllers.releases.index import ReleaseIndex
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model.changes import Change
+from gitops_ctl.model.identity import Key
 
 
 @dataclass(frozen=True)
@@ -18,4 +19,5 @@ class ControllerContext:
     releases: ReleaseIndex
     publish: Callable[[Change], None]
     adopting_sync: str | None  # the sync, if any, whose specs may take over objects that exist
+    wake_later: Callable[[Key, float], None]  # reconciles a spec again in so many seconds
     step_aside: Callable[[], None]  # the present task is slow: others need not wait for it

@@ -9,7 +9,8 @@ from gitops_ctl.api import release
 from gitops_ctl.api.kind import Kind, SpecKind
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import ownership
-from gitops_ctl.apply.plan import Claim, with_digest
+from gitops_ctl.apply.plan import Claim, is_current, with_digest
+from gitops_ctl.controllers.children import ChildWatches
 from gitops_ctl.controllers.context import ControllerContext
 from gitops_ctl.controllers.owners import own_suspension, parents, suspension, sync_behind, with_owners
 from gitops_ctl.controllers.status import StatusBuilder
@@ -17,7 +18,7 @@ from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.changes import Action, Change
-from gitops_ctl.model.deletion import WHY_KEPT, is_kept
+from gitops_ctl.model.deletion import why_kept
 from gitops_ctl.model.diagnostics import SpecError
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import finalizers, is_terminating, uid, with_finalizer
@@ -51,6 +52,7 @@ class Controller(ABC):
         self.cache = context.cache
         self.writer = context.writer
         self.releases = context.releases
+        self.watches = ChildWatches(context.writer, set(self.kind.child_kinds) - KINDS.keys())
 
     @abstractmethod
     async def converge(self, obj: Object, status: StatusBuilder) -> None:
@@ -111,6 +113,7 @@ class Controller(ABC):
 
     async def _attempt(self, obj: Object, status: StatusBuilder) -> None:
         try:
+            await self.watches.start()
             if not (self.always_finalized and is_terminating(obj)):
                 await self.converge(obj, status)
             elif self.kind.finalizer and self.kind.finalizer in finalizers(obj):
@@ -151,16 +154,46 @@ class Controller(ABC):
     async def apply(
         self, spec: Object, children: Sequence[Object], claim: Claim, only_check: Container[Key] = ()
     ) -> None:
+        """Applies the children together: if one of them belongs to someone else, none is written."""
         if not suspension(self.cache, spec):
             awake = [each for each in children if not own_suspension(self.cache, each, spec)]
             await self.context.applier.apply(awake, claim, only_check)
+        self.check_not_suspended(spec, children)
+
+    async def apply_optional(self, spec: Object, child: Object, claim: Claim) -> None:
+        """Applies a child by itself, so that its failure does not keep the others from changing."""
+        await self.watches.require(child)
+        await self.apply(spec, [child], claim)
+
+    def check_not_suspended(self, spec: Object, children: Iterable[Object]) -> None:
+        """Raises if a suspension keeps an existing child from being as its spec says."""
+        for child in children:
+            if (live := self.cache.get(Key.of(child))) and not is_current(child, live):
+                self._check_may_change(spec, child, "changed")
+
+    def _check_may_change(self, spec: Object, child: Object, verb: str) -> None:
+        if reason := suspension(self.cache, spec) or own_suspension(self.cache, child, spec):
+            raise Waiting("Suspended", f"{Key.of(child)} is not {verb} while it is suspended: {reason}")
+
+    async def delete_surplus(self, spec: Object, children: Iterable[Object]) -> None:
+        """Deletes children that a living spec no longer asks for."""
+
+        async def delete(child: Object) -> None:
+            self._check_may_change(spec, child, "deleted")
+            await self._delete(spec, child)
+
+        if surplus := list(children):
+            await all_of(map(delete, surplus))
+
+    def possible_children(self, key: Key) -> list[Key]:
+        return child_keys(key)
 
     def children_of(self, obj: Object) -> list[Object]:
         """The spec's live children. One with only its owner reference left counts: it would be collected."""
         key = Key.of(obj)
         return [
             child
-            for each in child_keys(key)
+            for each in self.possible_children(key)
             if (child := self.cache.get(each))
             and (key in parents(child) or (ownership.controller_of(child) or {}).get("uid") == uid(obj))
         ]
@@ -169,8 +202,8 @@ class Controller(ABC):
         await all_of(self._delete(obj, child) for child in children)
 
     async def _delete(self, obj: Object, child: Object) -> None:
-        if is_kept(child):
-            await self.orphan(obj, child, WHY_KEPT)
+        if why := why_kept(child):
+            await self.orphan(obj, child, why)
         elif self._is_inherited(obj, child):
             raise Waiting("Terminating", f"{Key.of(child)} is now declared by itself, and has yet to move")
         elif not is_terminating(child):

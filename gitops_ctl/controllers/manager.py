@@ -1,5 +1,6 @@
 """Running every kind's controller on the specs in the cache, whoever made them. It knows no commit."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from gitops_ctl.controllers.controller import Controller
 from gitops_ctl.controllers.owners import sync_behind
 from gitops_ctl.controllers.releases.index import ReleaseIndex
 from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.model.order import Stage
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.workers import QueueEmptied, Task, Workers
 
@@ -39,6 +41,7 @@ class ControllerManager:
         self._workers = workers
         self._events = events
         self._only_sync = only_sync
+        self._timers: dict[Key, asyncio.TimerHandle] = {}
         applier = Applier(writer, events.publish, objection_to_replacing)
         context = ControllerContext(
             cache=writer.cache,
@@ -47,6 +50,7 @@ class ControllerManager:
             releases=ReleaseIndex(writer),
             publish=events.publish,
             adopting_sync=adopting_sync,
+            wake_later=self._wake_later,
             step_aside=workers.queue.step_aside,
         )
         self.controllers: Mapping[GroupKind, Controller] = {
@@ -67,6 +71,17 @@ class ControllerManager:
         for kind, controller in self.controllers.items():
             for key in self._cache.of(kind):
                 self._workers.wake(Task(kind.kind, key), controller.stage)
+
+    def _wake_later(self, key: Key, seconds: float) -> None:
+        """Replaces the spec's earlier timer. Unlike a retry, it does not keep a single pass from ending."""
+
+        def wake() -> None:
+            del self._timers[key]
+            self._workers.queue.add(Task(key.kind, key), Stage.ROLL_UP)
+
+        if timer := self._timers.get(key):
+            timer.cancel()
+        self._timers[key] = asyncio.get_running_loop().call_later(seconds, wake)
 
     async def _reconcile(self, key: Key) -> None:
         if self.is_running and (self._only_sync is None or self._sync_behind(key) == self._only_sync):

@@ -4,17 +4,19 @@ from collections.abc import Callable
 
 from gitops_ctl.api.team_namespace import KIND
 from gitops_ctl.apply.ownership import sync_of
-from gitops_ctl.controllers.controller import Controller
+from gitops_ctl.controllers.controller import Controller, all_of
 from gitops_ctl.controllers.owners import parents
 from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE
-from gitops_ctl.model.deletion import WHY_KEPT, is_kept
+from gitops_ctl.model.deletion import is_kept, why_kept
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
 from gitops_ctl.prune.guards import namespaces
 from gitops_ctl.prune.guards.guard import Evidence
 from gitops_ctl.render import team_namespace
+
+_ALWAYS = 3  # the children that every team has: its Namespace, its quota and its group's RoleBinding
 
 
 class TeamNamespaces(Controller):
@@ -23,10 +25,15 @@ class TeamNamespaces(Controller):
     async def converge(self, obj: Object, status: StatusBuilder) -> None:
         namespace, *rest = team_namespace.children(obj)
         # With an owner reference, a reinstalled CRD or a cleared finalizer would wipe the team's data.
-        await self.apply(
-            obj, [self.wanted(namespace), *(self.wanted(child, obj) for child in rest)], self.claim(obj)
-        )
-        if len(self.children_of(obj)) == 1 + len(rest):
+        children = [self.wanted(namespace), *(self.wanted(child, obj) for child in rest)]
+        claim, wanted = self.claim(obj), set(map(Key.of, children))
+        surplus = [child for child in self.children_of(obj) if Key.of(child) not in wanted]
+        try:
+            await self.apply(obj, children[:_ALWAYS], claim)
+            await all_of(self.apply_optional(obj, child, claim) for child in children[_ALWAYS:])
+        finally:
+            await self.delete_surplus(obj, surplus)  # a role is taken away whatever else fails
+        if wanted.issubset(map(Key.of, self.children_of(obj))):
             status.set(
                 "Ready", True, "Provisioned", "the namespace, its quota and its role binding are in place"
             )
@@ -46,8 +53,8 @@ class TeamNamespaces(Controller):
         await super().finalize(obj, status)
 
     async def _why_kept(self, team: Object, namespace: Object) -> str | None:
-        if is_kept(team) or is_kept(namespace):
-            return WHY_KEPT
+        if why := why_kept(team) or why_kept(namespace):
+            return why
         # A sync prunes a team after all that it had in the namespace, so what is left of that is declared.
         sync = sync_of(team)
         evidence = Evidence(

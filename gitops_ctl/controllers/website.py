@@ -1,25 +1,28 @@
-"""A Website keeps a Deployment and a Service, follows their rollout, and waits for its clean-up hook."""
+"""A Website keeps its children, follows their rollout, and waits for its clean-up hook."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gitops_ctl.api.website import KIND
 from gitops_ctl.apply import ownership
 from gitops_ctl.apply.health import Health, health
-from gitops_ctl.apply.plan import is_current
+from gitops_ctl.apply.plan import Claim, is_current
 from gitops_ctl.controllers.context import ControllerContext
-from gitops_ctl.controllers.controller import Controller, Wake
-from gitops_ctl.controllers.owners import cleanup_sync
+from gitops_ctl.controllers.controller import Controller, Wake, all_of
+from gitops_ctl.controllers.migrations import MIGRATION_FAILED, Migrations, is_running, succeeded
+from gitops_ctl.controllers.owners import cleanup_sync, parents, suspension
+from gitops_ctl.controllers.pods import PodCauses
 from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.kube.cache import Index
 from gitops_ctl.kube.informer import Selector
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import AUTOSCALER, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SECRET
+from gitops_ctl.model.builtin import AUTOSCALER, CONFIG_MAP, DEPLOYMENT, JOB, NAMESPACE, SECRET, SERVICE
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
 from gitops_ctl.render import pod, website
-from gitops_ctl.runtime.errors import Waiting
+from gitops_ctl.runtime.errors import Failure, Waiting
 
 CLEANUP_PENDING, CLEANUP_FAILED = "CleanupPending", "CleanupFailed"
+_CORE = (DEPLOYMENT, SERVICE)  # applied together, or not at all
 _NOT_APPLIED = Health(False, "the present spec has not been applied")
 
 
@@ -30,6 +33,9 @@ class Websites(Controller):
         super().__init__(context)
         self._readers: dict[Key, list[Key]] = {}
         self._in_namespace = Index(self.cache, KIND.group_kind, lambda site: [site["metadata"]["namespace"]])
+        self._jobs = Index(self.cache, JOB, parents)
+        self._causes = PodCauses(context.writer.client, context.wake_later)
+        self._migrations = Migrations(self, self._causes)
 
     def wakes(self, key: Key, old: Object | None, new: Object | None) -> Iterator[Wake]:
         yield from super().wakes(key, old, new)
@@ -42,23 +48,84 @@ class Websites(Controller):
             yield from ((site, self.stage) for site in self._in_namespace.keys(key.name))
         elif key.group_kind == KIND.group_kind and old and new is None:
             self._readers.pop(key, None)
+            self._causes.forget(key)
+
+    def possible_children(self, key: Key) -> list[Key]:
+        return [*super().possible_children(key), *self._jobs.keys(key)]
 
     async def converge(self, obj: Object, status: StatusBuilder) -> None:
-        deployment, service = (self.wanted(child, obj) for child in await self._render(obj))
-        claim = self.claim(obj)
+        children = {Key.of(child): self.wanted(child, obj) for child in await self._render(obj)}
+        deployment = next(iter(children.values()))
+        self._note_migrations(obj, status)
         try:
-            if await self._would_lose_its_pods(service, deployment, claim.adopt):
-                await self.apply(obj, [deployment, service], claim, only_check=[Key.of(service)])
-                raise Waiting("Progressing", "the existing Service is taken over once the new pods are ready")
-            await self.apply(obj, [deployment, service], claim)
+            await self._apply_children(obj, children, status)
         finally:
             live = self.cache.get(Key.of(deployment))
             rollout = health(live) if live and is_current(deployment, live) else _NOT_APPLIED
             status.set("Available", *_condition(rollout))
-        ready, reason, message = _condition(rollout)
-        status.set("Ready", ready, "Stalled" if rollout.stalled else reason, message)
+        if live is None or rollout.ready or rollout is _NOT_APPLIED:
+            self._causes.forget(Key.of(obj))
+        elif cause := await self._causes.of(obj, live, at_once=rollout.stalled):
+            rollout = rollout._replace(message=f"{rollout.message}: {cause}")
+            status.set("Available", *_condition(rollout))
+        state = self._with_optional_children(rollout, children) if rollout.ready else rollout
+        ready, reason, message = _condition(state)
+        status.set("Ready", ready, "Stalled" if state.stalled else reason, message)
+
+    async def _apply_children(self, site: Object, children: dict[Key, Object], status: StatusBuilder) -> None:
+        claim = self.claim(site)
+        core = [child for key, child in children.items() if key.group_kind in _CORE]
+        optional = [child for key, child in children.items() if key.group_kind not in (*_CORE, JOB)]
+        job = next((child for key, child in children.items() if key.group_kind == JOB), None)
+        if job and job["metadata"]["name"] not in status.fields.get("migrations", ()):
+            await self._migrate(site, job, core, claim, status)
+        surplus = {
+            key: child
+            for child in self.children_of(site)
+            if (key := Key.of(child)) not in children and not (key.group_kind == JOB and is_running(child))
+        }
+        # A Deployment's `replicas` is left alone for as long as an autoscaler points at it.
+        await self.delete_surplus(
+            site, (surplus.pop(key) for key in list(surplus) if key.group_kind == AUTOSCALER)
+        )
+        deployment, *services = core
+        if services and await self._would_lose_its_pods(services[0], deployment, claim.adopt):
+            await self.apply(site, core, claim, only_check=[Key.of(services[0])])
+            raise Waiting("Progressing", "the existing Service is taken over once the new pods are ready")
+        await self.apply(site, core, claim)
+        if optional:
+            await all_of(self.apply_optional(site, child, claim) for child in optional)
+        await self.delete_surplus(site, surplus.values())  # last: an Ingress stays until its HTTPRoute exists
+
+    async def _migrate(
+        self, site: Object, job: Object, core: list[Object], claim: Claim, status: StatusBuilder
+    ) -> None:
+        """Raises until the Job has succeeded. It does not start while the Deployment could not follow it."""
+        if reason := suspension(self.cache, site):
+            raise Waiting("Suspended", f"the migration does not run while the site is suspended: {reason}")
+        self.check_not_suspended(site, core)
+        try:
+            await self._migrations.run(site, job, self._jobs[Key.of(site)], core, claim)
+        except Failure as failure:
+            if failure.reason == MIGRATION_FAILED:
+                status.set("Stalled", True, failure.reason, str(failure))
+            raise
+
+    def _note_migrations(self, site: Object, status: StatusBuilder) -> None:
+        if "migrations" not in status.fields and (names := succeeded(site, self._jobs[Key.of(site)])):
+            status.fields["migrations"] = names
+
+    def _with_optional_children(self, rollout: Health, children: Iterable[Key]) -> Health:
+        """The health of a site whose pods are ready: that of its first unready child, if it has one."""
+        for key in children:
+            if key.group_kind not in (*_CORE, JOB):
+                live = self.cache.get(key)
+                if not (state := health(live) if live else _NOT_APPLIED).ready:
+                    return state._replace(message=f"{key}: {state.message}")
+        return rollout
 
     def complete(self, obj: Object, status: StatusBuilder) -> None:
+        self._note_migrations(obj, status)
         deployment = next(
             (child for child in self.children_of(obj) if Key.of(child).group_kind == DEPLOYMENT), None
         )
@@ -82,7 +149,7 @@ class Websites(Controller):
         reads = self._readers[Key.of(site)] = website.reads(site)
         await self.cache.track(*{Selector(key.group_kind, well_known.SYNC) for key in reads})
         contents = {key: content for key in reads if (content := _content(self.cache.get(key)))}
-        deployment, service = website.children(site, contents)
+        deployment, *others = website.children(site, contents)
         live = self.cache.get(Key.of(deployment))
         running = _config_digest(live) if live else None
         if running and running != _config_digest(deployment) and await self._lacks_config(deployment):
@@ -91,7 +158,7 @@ class Websites(Controller):
                 deployment["spec"]["template"], {well_known.CONFIG_DIGEST: running}
             )
             deployment = {**deployment, "spec": {**deployment["spec"], "template": template}}
-        return [deployment, service]
+        return [deployment, *others]
 
     async def _lacks_config(self, deployment: Object) -> bool:
         """Whether a ConfigMap or Secret that the pods need is missing. The cache has only those from Git."""

@@ -1,20 +1,16 @@
 """Expanding all of a repo's documents, kind by kind, as the controllers of a cluster would."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
 
 from gitops_ctl.api.kind import SpecKind
-from gitops_ctl.api.kinds import SPEC_KINDS, TEAM_NAMESPACE, WEBSITE
-from gitops_ctl.model.builtin import DEPLOYMENT
-from gitops_ctl.model.identity import GroupKind, Key, Object
-from gitops_ctl.render import quota, references
+from gitops_ctl.api.kinds import SPEC_KINDS, WEBSITE
+from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.render import references
 from gitops_ctl.render.faults import SpecFault
 from gitops_ctl.render.memo import Memo
 from gitops_ctl.render.renderer import Pass, Renderer
-
-_LIMIT_RANGE = GroupKind("", "LimitRange")
 
 
 def renderer_of(kind: SpecKind) -> Renderer:
@@ -37,9 +33,15 @@ class Expansion:
 
 
 def child_keys(key: Key) -> list[Key]:
-    """The children that follow from a spec's name alone, even if the spec is invalid."""
+    """The children that a spec of this name can have, even if the spec is invalid."""
     renderer = _RENDERERS.get(key.group_kind)
     return renderer.child_keys(key) if renderer else []
+
+
+def expected_children(spec: Object) -> list[Key]:
+    """Those of its `child_keys` that a valid spec asks for."""
+    renderer = _RENDERERS.get(Key.of(spec).group_kind)
+    return renderer.expected_children(spec) if renderer else []
 
 
 class Expander:
@@ -57,7 +59,7 @@ class Expander:
         for kind in SPEC_KINDS.values():
             _expand(kind, run, produced)
         sites = run.specs[WEBSITE]
-        faults = [*run.faults, *_quota_faults(run), *references.shared_selectors(sites, produced)]
+        faults = [*run.faults, *references.shared_selectors(sites, produced)]
         self._memo.forget_unused()
         return Expansion(run.objects, produced, sites, list(dict.fromkeys(faults)))
 
@@ -82,16 +84,3 @@ def _expand(kind: SpecKind, run: Pass, produced: dict[Key, tuple[Key, ...]]) -> 
                 home[key] = child
                 if home is not run.objects:
                     run.origins[key] = rendered
-
-
-def _quota_faults(run: Pass) -> Iterator[SpecFault]:
-    teams = {key.name: team for key, team in run.specs[TEAM_NAMESPACE].items()}
-    demands: dict[str, list[tuple[Key, Key, quota.Demand]]] = defaultdict(list)
-    for site in run.specs[WEBSITE]:
-        key = DEPLOYMENT.key(site.namespace, site.name)
-        if site.namespace in teams and key in run.objects and key not in run.documents:
-            demand = run.memo.call(key, quota.demand, run.objects[key])
-            demands[site.namespace].append((site, run.sources(site)[0], demand))
-    with_defaults = {key.namespace for key in run.documents if key.group_kind == _LIMIT_RANGE}
-    for name, sites in demands.items():
-        yield from quota.faults(teams[name], sites, name in with_defaults)

@@ -1,30 +1,24 @@
 """Which Targets a Profile matches, and its ReleaseBinding for each."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gitops_ctl.api.kinds import PROFILE, TARGET
 from gitops_ctl.api.release_binding import KIND as BINDING
+from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import Key, Object, digest
+from gitops_ctl.model.metadata import labels
 from gitops_ctl.render.child import child
+from gitops_ctl.render.faults import SpecFault
 from gitops_ctl.render.renderer import Pass, Rendered, Renderer, no_named_children
+from gitops_ctl.render.selectors import selects
+
+_MOST_LABELS = 8
 
 
 def matches(profile: Object, target: Object) -> bool:
-    if profile["metadata"]["namespace"] != target["metadata"]["namespace"]:
-        return False
-    selector = profile["spec"].get("targetSelector", {})
-    labels = target["metadata"].get("labels") or {}
-    return selector.get("matchLabels", {}).items() <= labels.items() and all(
-        _meets(labels, requirement) for requirement in selector.get("matchExpressions", ())
-    )
-
-
-def _meets(labels: dict[str, str], requirement: Object) -> bool:
-    key, operator = requirement["key"], str(requirement["operator"])
-    if operator in ("In", "NotIn"):
-        return (labels.get(key) in requirement["values"]) == (operator == "In")
-    return (key in labels) == (operator == "Exists")
+    is_local = profile["metadata"]["namespace"] == target["metadata"]["namespace"]
+    return is_local and selects(profile["spec"].get("targetSelector", {}), labels(target))
 
 
 def binding(profile: Object, target: Object) -> Object:
@@ -38,9 +32,38 @@ def binding(profile: Object, target: Object) -> Object:
     )
 
 
-def _bindings(profile: Object, targets: tuple[Object, ...]) -> dict[Key, Object]:
-    bindings = (binding(profile, target) for target in targets if matches(profile, target))
-    return {Key.of(each): each for each in bindings}
+def step_of(profile: Object, target: Object) -> int:
+    """The index of the first of `rollout.steps` that selects the Target, or their number if none does."""
+    selectors = profile["spec"].get("rollout", {}).get("steps", ())
+    return next(
+        (index for index, each in enumerate(selectors) if selects(each, labels(target))), len(selectors)
+    )
+
+
+def _render(profile: Object, targets: tuple[Object, ...]) -> tuple[dict[Key, Object], list[Problem]]:
+    matched = [target for target in targets if matches(profile, target)]
+    bindings = (binding(profile, target) for target in matched)
+    return {Key.of(each): each for each in bindings}, list(_idle_selectors(profile, matched, targets))
+
+
+def _idle_selectors(profile: Object, matched: list[Object], targets: tuple[Object, ...]) -> Iterator[Problem]:
+    if not matched:
+        namespace = profile["metadata"]["namespace"]
+        hint = f"the Targets' labels are {_labels(targets)}" if targets else f"declare one in {namespace}"
+        yield Problem(("spec", "targetSelector"), "this Profile matches no Target, so it runs nothing", hint)
+        return
+    used = {step_of(profile, target) for target in matched}
+    for index in range(len(profile["spec"].get("rollout", {}).get("steps", ()))):
+        if index not in used:
+            message = "this step has no Target of its own, so the rollout skips it"
+            yield Problem(
+                ("spec", "rollout", "steps", index), message, f"the Targets' labels are {_labels(matched)}"
+            )
+
+
+def _labels(targets: Iterable[Object]) -> str:
+    found = sorted({f"{key}={value}" for target in targets for key, value in labels(target).items()})
+    return ", ".join(found[:_MOST_LABELS]) + (", ..." if len(found) > _MOST_LABELS else "") or "empty"
 
 
 def _expand(run: Pass) -> Iterator[Rendered]:
@@ -50,7 +73,9 @@ def _expand(run: Pass) -> Iterator[Rendered]:
     # A namespace's tuple stays the same object until one of its Targets changes, so the memo can compare it.
     targets = {name: run.memo.call(name, lambda *same: same, *each) for name, each in by_namespace.items()}
     for key, profile in run.specs[PROFILE].items():
-        yield Rendered((key,), run.memo.call(key, _bindings, profile, targets.get(key.namespace, ())))
+        bindings, problems = run.memo.call(key, _render, profile, targets.get(key.namespace, ()))
+        run.faults += (SpecFault(key, problem, "warning", blocks_sync=False) for problem in problems)
+        yield Rendered((key,), bindings)
 
 
-RENDERER = Renderer(_expand, no_named_children)
+RENDERER = Renderer(_expand, no_named_children, no_named_children)

@@ -25,4 +25,4 @@ def _template_problem(release: Object) -> Problem | None:
     return None
 
 
-RENDERER = Renderer(lambda run: (), no_named_children)
+RENDERER = Renderer(lambda run: (), no_named_children, no_named_children)

@@ -11,13 +11,14 @@ from gitops_ctl.api.target import KIND as TARGET
 from gitops_ctl.api.website import KIND as WEBSITE
 from gitops_ctl.model.diagnostics import Problem, SpecError
 from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.model.nested import dig
 from gitops_ctl.render import references
 from gitops_ctl.render.child import child
 from gitops_ctl.render.faults import SpecFault
 from gitops_ctl.render.patches import patched
 from gitops_ctl.render.release import template_fault
 from gitops_ctl.render.renderer import Pass, Rendered, Renderer, no_named_children
-from gitops_ctl.render.target import destination, invited_by_repo, name_suffix
+from gitops_ctl.render.target import destination, invited_by_repo, name_suffix, overridden
 
 
 def release_key(holder: Object) -> Key:
@@ -51,6 +52,12 @@ def website(release: Object, target: Object) -> Object:
     if problems:
         at = ("spec", "nameSuffix") if problems[0].path == ("metadata", "name") else ("spec",)
         raise SpecError(invalid(problems[0])._replace(path=at))
+    if overrides := (target.get("spec") or {}).get("overrides"):
+        site, problems = check(overridden(site["spec"], overrides))
+        if problems:
+            path = problems[0].path[1:]
+            inside = path if dig(overrides, *path) is not None else ()
+            raise SpecError(invalid(problems[0])._replace(path=("spec", "overrides", *inside)))
     if operations := (target.get("spec") or {}).get("patch"):
         site, _ = check(patched(site["spec"], operations, ("spec", "patch"), judge))
     return site
@@ -107,9 +114,10 @@ def _website_or_problem(release: Object, target: Object) -> Object | Problem:
 
 def _blame(run: Pass, site: _BoundSite, problem: Problem) -> SpecFault:
     """A bound Website's problem is the Release's fault if its template also fails without the Target."""
+    field = "patch" if run.specs[TARGET.group_kind][site.target]["spec"].get("patch") else "overrides"
     return template_fault(run, site.release) or SpecFault(
-        site.target, problem._replace(path=("spec", "patch")), other=site.release
+        site.target, problem._replace(path=("spec", field)), other=site.release
     )
 
 
-RENDERER = Renderer(_expand, no_named_children)
+RENDERER = Renderer(_expand, no_named_children, no_named_children)

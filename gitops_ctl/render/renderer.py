@@ -47,8 +47,10 @@ class Renderer(NamedTuple):
     expand: Callable[[Pass], Iterable[Rendered]]
     """The children of all the specs of its kind."""
     child_keys: Callable[[Key], list[Key]]
-    """The children that every spec of this name has, whatever its fields say."""
+    """The children that a spec of this name can have, as far as their names follow from its own."""
+    expected_children: Callable[[Object], list[Key]]
+    """Those of them that this spec asks for."""
 
 
-def no_named_children(key: Key) -> list[Key]:
+def no_named_children(spec: Key | Object) -> list[Key]:
     return []

@@ -21,6 +21,23 @@ def name_suffix(target: Object) -> str:
     return suffix
 
 
+def overridden(template: Object, overrides: Object) -> Object:
+    """A Release's template with a Target's `overrides` merged in."""
+    spec = _merged(template, overrides)
+    if "env" in template and "env" in overrides:
+        # A variable keeps its place, since `$(NAME)` can refer only to an earlier one.
+        spec["env"] = list({each["name"]: each for each in (*template["env"], *overrides["env"])}.values())
+    return spec
+
+
+def _merged(base: Object, overrides: Object) -> Object:
+    merged = dict(base)
+    for name, value in overrides.items():
+        is_mapping = isinstance(value, dict) and isinstance(base.get(name), dict)
+        merged[name] = _merged(base[name], value) if is_mapping else value
+    return merged
+
+
 def invited(target: Object, namespace: Object | None) -> bool:
     """Whether the Target may run sites in its destination. `namespace` is None if that does not exist."""
     home = target["metadata"]["namespace"]
@@ -50,4 +67,4 @@ def _expand(run: Pass) -> Iterable[Rendered]:
     return ()
 
 
-RENDERER = Renderer(_expand, no_named_children)
+RENDERER = Renderer(_expand, no_named_children, no_named_children)

@@ -48,6 +48,8 @@ def _section(kind: Kind) -> list[str]:
         facts.append(f"- Immutable: {', '.join(f'`spec.{name}`' for name in kind.immutable)}.")
     if kind.finalizer:
         facts.append(f"- Finalizer: `{kind.finalizer}`.")
+    if kind.spec:
+        facts += (f"- {rule}" for rule in _rules(tree(kind.spec)))
     spec = _table(_rows(tree(kind.spec), "spec.")) if kind.spec else []
     status = _table(_rows(tree(kind.status), "status.")) if kind.status else []
     return [f"## {kind.kind}", "", kind.description, "", *facts, "", *spec, *status]
@@ -75,7 +77,8 @@ def _rows(node: Node, prefix: str) -> Iterator[list[str]]:
 def _link(node: Node) -> str:
     for title, shared in _SHARED.items():
         if shared and shared.fields.keys() == node.fields.keys():
-            return f"[{title}](#{title.split()[0].lower()})"
+            is_whole = any(child.required for child in node.fields.values())
+            return ("" if is_whole else "part of a ") + f"[{title}](#{title.split()[0].lower()})"
     return ""
 
 

@@ -24,11 +24,19 @@ spec:
     spec:
       containers:
       - image: nginxinc/nginx-unprivileged:1.26.3-alpine
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 5
         name: web
         ports:
         - containerPort: 8080
           name: http
           protocol: TCP
+        readinessProbe:
+          periodSeconds: 2
+          tcpSocket:
+            port: 8080
         resources:
           requests:
             cpu: 50m

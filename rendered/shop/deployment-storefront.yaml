@@ -29,6 +29,10 @@ spec:
         - configMapRef:
             name: storefront-settings
         image: nginxinc/nginx-unprivileged:1.27.4-alpine
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 5
         name: web
         ports:
         - containerPort: 8080

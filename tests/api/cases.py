@@ -30,6 +30,10 @@ def profile(**selector):
     return document("Profile", {"releaseRef": {"name": "v1"}, "targetSelector": selector})
 
 
+def rollout(**fields):
+    return document("Profile", {"releaseRef": {"name": "v1"}, "rollout": fields})
+
+
 def target(*operations, **spec):
     return document("Target", {"patch": list(operations), **spec})
 
@@ -54,7 +58,53 @@ FULL_SITE = {
         "service": [{"op": "copy", "from": "/metadata/name", "path": "/metadata/labels/site"}],
     },
 }
+EVERY_FEATURE = {
+    "command": ["serve"],
+    "args": ["--verbose"],
+    "worker": False,
+    "livenessPath": "/alive",
+    "serviceAccountName": "default",
+    "imagePullSecrets": ["pull"],
+    "podAnnotations": {"prometheus.io/scrape": "true"},
+    "readOnlyRoot": True,
+    "mounts": [
+        {"path": "/etc/app", "configMap": "settings"},
+        {"path": "/etc/tls.key", "secret": "shop.example.com", "subPath": "tls.key"},
+        {"path": "/data", "claim": "data"},
+        {"path": "/archive", "claim": "data", "subPath": "old/.2020", "readOnly": True},
+        {"path": "/var/Cache", "emptyDir": {"medium": "Memory", "sizeLimit": "1024Mi"}},
+    ],
+    "expose": {
+        "host": "shop.example.com",
+        "path": "/shop",
+        "tlsSecret": "shop-tls",
+        "ingressClass": "nginx",
+        "annotations": {"cert-manager.io/cluster-issuer": "public"},
+    },
+    "autoscale": {"min": 2, "max": 30, "cpu": 60},
+    "highlyAvailable": True,
+    "migrate": {"command": ["manage", "migrate"], "retries": 0},
+}
 FULL = [
+    site(**EVERY_FEATURE),
+    team(
+        access=[
+            {"group": "auditors", "role": "view"},
+            {"serviceAccount": "ci/deployer", "role": "edit"},
+            {"user": "ana@example.com", "role": "admin"},
+        ],
+        namespaceAnnotations={"example.com/cost-centre": "42"},
+        defaultRequests={"cpu": "50m", "memory": "64Mi"},
+    ),
+    target(
+        overrides={
+            "replicas": 3,
+            "env": FULL_SITE["env"][:1],
+            "autoscale": {"max": 5},
+            "expose": {"path": "/a"},
+        }
+    ),
+    rollout(steps=[{"matchLabels": {"ring": "canary"}}, {}], soak="1h30m"),
     site(**FULL_SITE),
     team(
         quota={"pods": 10, "limits.memory": "8Gi", "count/jobs.batch": "3"},
@@ -78,6 +128,9 @@ VALID = [
     *(site(image=image) for image in (f"site@{DIGEST}", f"site:latest@{DIGEST}", "host:5000/site:latest-1")),
     site(image="a" * 251 + ":1", replicas=0, port=65535),
     site("a" * 63),
+    site(worker=True, readinessPath="/ready", patches={"deployment": []}),
+    site(expose={"host": "*.example.com", "gateway": "edge/public"}, autoscale={"max": 1}),
+    team(namespaceAnnotations={"gitops-ctl.dev/prune": "false"}),
     site(env=None, replicas=None),
     site(replicas=2.0),
     site(resources={"limits": {"example.com/gpu": 1, "memory": "1.2Gi", "cpu": "0.5"}}),
@@ -136,6 +189,45 @@ INVALID = [
         "spec.selector.matchExpressions",
         "remove it",
     ),
+    (site(command="serve --fast"), "spec.command", "must be a list"),
+    (site(command=[]), "spec.command", "must not be empty"),
+    (site(args=["--port", 80]), "spec.args.1", "quote it"),
+    (site(worker=True, expose={"host": "a.b"}), "spec.expose", "no Service to expose"),
+    (site(worker=True, patches={"service": []}), "spec.patches.service", "no Service to patch"),
+    (site(podAnnotations={"a/scrape": True}), "spec.podAnnotations.a/scrape", "quote it"),
+    (site(mounts=[{"path": "/a"}]), "spec.mounts.0", "exactly one of"),
+    (site(mounts=[{"path": "/a", "secret": "a", "claim": "a"}]), "spec.mounts.0", "exactly one of"),
+    (site(mounts=[{"path": "a", "secret": "a"}]), "spec.mounts.0.path", "absolute path"),
+    (
+        site(mounts=[{"path": "/a", "claim": "a", "subPath": "a/../b"}]),
+        "spec.mounts.0.subPath",
+        "without `..`",
+    ),
+    (site(mounts=[{"path": "/a", "secret": "a"}, {"path": "/a", "claim": "a"}]), "spec.mounts", "only once"),
+    (site(expose={"host": "https://shop.example.com"}), "spec.expose.host", "no scheme"),
+    (site(expose={"host": "10.0.0.1"}), "spec.expose.host", "host name"),
+    (site(expose={"host": "a.b", "gateway": "g", "tlsSecret": "t"}), "spec.expose.tlsSecret", "listener"),
+    (site(autoscale={"min": 3, "max": 2}), "spec.autoscale.min", "not be above max"),
+    (site(autoscale={"max": 2, "cpu": "70%"}), "spec.autoscale.cpu", "whole number"),
+    (site(migrate={}), "spec.migrate", "spec.migrate.command is required"),
+    (team(access=[{"role": "view"}]), "spec.access.0", "exactly one of"),
+    (team(access=[{"group": "a", "role": "cluster-admin"}]), "spec.access.0.role", "admin, edit, view"),
+    (
+        team(access=[{"serviceAccount": "ci:bot", "role": "edit"}]),
+        "spec.access.0.serviceAccount",
+        "namespace/name",
+    ),
+    (
+        team(namespaceAnnotations={"gitops-ctl.dev/releases-from": "a"}),
+        "spec.namespaceAnnotations.gitops-ctl.dev/releases-from",
+        "remove it",
+    ),
+    (team(defaultRequests={"memory": "64m"}), "spec.defaultRequests.memory", "`64Mi`"),
+    (target(overrides={"replica": 3}), "spec.overrides.replica", "did you mean `replicas`?"),
+    (target(overrides={"image": "site"}), "spec.overrides.image", "pin the image"),
+    (rollout(steps=[]), "spec.rollout.steps", "must not be empty"),
+    (rollout(steps=[{"ring": "canary"}]), "spec.rollout.steps.0.ring", "matchLabels"),
+    (rollout(steps=[{}], soak="5 min"), "spec.rollout.soak", "like 30s"),
     (team(memory="64GB"), "spec.memory", "did you mean `64Gi`?"),
     (team(memory="64gi"), "spec.memory", "did you mean `64Gi`?"),
     (team(memory="512m"), "spec.memory", "did you mean `512Mi`?"),

@@ -120,4 +120,4 @@ def test_a_changed_crd_needs_a_higher_revision():
     crds = [crd(kind) for kind in KINDS.values()]
     assert {each["metadata"]["annotations"][REVISION_ANNOTATION] for each in crds} == {str(REVISION)}
     # If this fails, raise REVISION, and then put the new pair here.
-    assert (REVISION, digest(crds)) == (1, "d44765b875344c333b9af31c84133e0a")
+    assert (REVISION, digest(crds)) == (2, "a4c0951ae39928b6efb2482bcc4f116e")

@@ -18,7 +18,7 @@ def test_an_editor_knows_fields_defaults_and_bounds():
     assert (spec["required"], spec["additionalProperties"]) == (["image"], False)
     assert spec["properties"]["replicas"] == {
         "type": "integer",
-        "description": "How many pods to run.",
+        "description": "How many pods to run, unless `autoscale` is set.",
         "default": 1,
         "minimum": 0,
         "maximum": 10,

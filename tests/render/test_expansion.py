@@ -6,7 +6,7 @@ import pytest
 
 from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Key
-from gitops_ctl.render.expansion import Expander, child_keys
+from gitops_ctl.render.expansion import Expander, child_keys, expected_children
 from tests.support.specs import (
     binding,
     config_map,
@@ -60,9 +60,11 @@ def test_every_level_is_traced_to_the_declared_documents_and_plain_manifests_pas
     assert expansion.faults == []
 
 
-def test_child_keys_need_only_a_key():
-    for spec in (team("a"), website("a", "w"), release("a", "v1")):
-        assert child_keys(Key.of(spec)) == list(expand(spec).produced)
+def test_a_specs_children_are_among_those_that_its_name_allows():
+    larger = [team("a", access=[{"user": "u", "role": "view"}]), website("a", "w", expose={"host": "a.b"})]
+    for spec in (team("a"), website("a", "w"), website("a", "w", worker=True), release("a", "v1"), *larger):
+        assert expected_children(spec) == list(expand(spec).produced)
+        assert set(expected_children(spec)) <= set(child_keys(Key.of(spec)))
 
 
 @pytest.mark.parametrize(
@@ -106,6 +108,7 @@ def test_dangling_references_suggest_a_name_and_do_not_block_a_sync():
         release("a", "shop-v1"),
         target("a", "prod"),
         binding("a", "b", "shop-v2", "prd"),
+        target("b", "t"),
         profile("b", "p", "shop-v1"),
     )
     assert summary(expansion) == [
@@ -148,6 +151,25 @@ def test_sites_that_share_a_selector_get_a_warning():
     [fault] = expand(adopted, *places, elsewhere, profile("a", "p", "v1")).faults
     assert (fault.key.name, fault.severity) == ("p", "warning")
     assert "Website/a/site-u and Website/a/site have the same selector" in fault.problem.message
+
+
+def test_a_profile_or_a_step_that_matches_no_target_gets_a_warning():
+    fleet = [release("a", "v1"), target("a", "t", labels={"tier": "prod"})]
+    [fault] = expand(*fleet, profile("a", "p", "v1", {"tier": "prd"})).faults
+    assert (fault.severity, fault.problem.path) == ("warning", ("spec", "targetSelector"))
+    assert "tier=prod" in fault.problem.hint
+    steps = [{"matchLabels": {"ring": "canary"}}, {"matchLabels": {"tier": "prod"}}]
+    [fault] = expand(*fleet, profile("a", "p", "v1", rollout={"steps": steps})).faults
+    assert (fault.severity, fault.problem.path) == ("warning", ("spec", "rollout", "steps", 0))
+
+
+@pytest.mark.parametrize(
+    ("fields", "at"),
+    [({"replicas": 3, "autoscale": {"max": 5}}, "replicas"), ({"highlyAvailable": True}, "highlyAvailable")],
+)
+def test_a_field_that_has_no_effect_gets_a_warning(fields, at):
+    [fault] = expand(website("a", "w", **fields)).faults
+    assert (fault.severity, fault.problem.path) == ("warning", ("spec", at))
 
 
 def test_only_what_changed_is_rendered_again():

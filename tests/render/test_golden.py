@@ -6,7 +6,7 @@ from pathlib import Path
 from gitops_ctl.model.builtin import CONFIG_MAP
 from gitops_ctl.model.identity import Key
 from gitops_ctl.render.expansion import Expander
-from tests.api.cases import FULL_SITE, check
+from tests.api.cases import EVERY_FEATURE, FULL_SITE, check
 from tests.support import specs
 
 SPECS = [
@@ -15,11 +15,15 @@ SPECS = [
         "shop",
         cpu=20,
         quota={"pods": 50},
+        access=[{"group": "auditors", "role": "view"}],
+        defaultRequests={"cpu": "50m"},
         namespaceLabels={"pod-security.kubernetes.io/enforce": "baseline"},
         releasesFrom=["plain", "delivery"],
     ),
     specs.website("plain", "site", labels={"not": "copied"}, annotations={"not": "copied"}),
     specs.website("shop", "full", **FULL_SITE),
+    specs.website("shop", "features", **EVERY_FEATURE),
+    specs.website("shop", "routed", expose={"host": "a.example.com", "gateway": "edge/public"}),
     specs.release("plain", "v1"),
     specs.target(
         "plain",

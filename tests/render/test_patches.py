@@ -5,7 +5,7 @@ import pytest
 
 from gitops_ctl.api.patch import Operation
 from gitops_ctl.model.diagnostics import Problem, SpecError
-from gitops_ctl.render import quota, website
+from gitops_ctl.render import website
 from gitops_ctl.render.patches import patched
 from tests.api.cases import FULL_SITE, site
 
@@ -112,7 +112,7 @@ def test_any_patch_renders_or_raises_a_spec_error():
         ]
         body = site(**{**FULL_SITE, "patches": {"deployment": operations}})
         try:
-            quota.demand(website.children(body, dict.fromkeys(website.reads(body), "content"))[0])
+            website.children(body, dict.fromkeys(website.reads(body), "content"))
             outcomes.add("rendered")
         except SpecError as error:
             outcomes.add(error.problem.path[:3])

@@ -3,7 +3,7 @@ import pytest
 from gitops_ctl.model import well_known
 from gitops_ctl.model.diagnostics import SpecError
 from gitops_ctl.model.identity import Key
-from gitops_ctl.render import profile, release_binding, target
+from gitops_ctl.render import profile, release_binding, rollout, target
 from tests.api.cases import check
 from tests.support import specs
 
@@ -87,3 +87,48 @@ def test_binding_names_are_valid_distinct_and_survive_a_promotion():
             assert release_binding.target_key(made).name == place
             names.add(made["metadata"]["name"])
     assert len(names) == len(pairs)
+
+
+def test_overrides_are_merged_before_the_patch_and_variables_by_name():
+    env = [
+        {"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
+        {"name": "B", "value": "b"},
+    ]
+    template = {
+        "image": "site:1",
+        "replicas": 2,
+        "env": env,
+        "args": ["a"],
+        "autoscale": {"min": 2, "max": 3},
+    }
+    overrides = {"env": [{"name": "C"}, {"name": "A", "value": "a"}], "args": ["b"], "autoscale": {"max": 9}}
+    patch = [{"op": "test", "path": "/autoscale/max", "value": 9}]
+    place = check(specs.target("a", "t", overrides=overrides, patch=patch))[0]
+    assert release_binding.website(specs.release("a", "v1", template=template), place)["spec"] == {
+        "image": "site:1",
+        "replicas": 2,
+        "port": 8080,
+        "env": [{"name": "A", "value": "a"}, env[1], {"name": "C"}],
+        "args": ["b"],
+        "autoscale": {"min": 2, "max": 9, "cpu": 70},
+    }
+
+
+@pytest.mark.parametrize(
+    ("overrides", "path"),
+    [({"autoscale": {"min": 5, "max": 2}}, ("autoscale", "min")), ({"expose": {"path": "/a"}}, ("expose",))],
+)
+def test_overrides_that_leave_an_invalid_site_are_the_targets_fault(overrides, path):
+    with pytest.raises(SpecError, match="would be invalid") as raised:
+        release_binding.website(specs.release("a", "v1"), specs.target("a", "t", overrides=overrides))
+    assert raised.value.problem.path == ("spec", "overrides", *path)
+
+
+def test_a_target_goes_with_the_first_step_that_matches_it_or_last():
+    labels = {"a": {"ring": "canary", "region": "eu"}, "b": {"region": "eu"}, "c": {"region": "us"}}
+    targets = [specs.target("n", name, labels=each) for name, each in labels.items()]
+    steps = [{"matchLabels": each} for each in ({"ring": "canary"}, {"ring": "none"}, {"region": "eu"})]
+    staged = specs.profile("n", "p", "v1", rollout={"steps": steps, "soak": "1h2m3s"})
+    assert [[key.name for key in step] for step in rollout.steps(staged, targets)] == [["a"], ["b"], ["c"]]
+    assert rollout.soak_seconds(staged) == 3723
+    assert [len(step) for step in rollout.steps(specs.profile("n", "p", "v1"), targets)] == [3]

@@ -7,7 +7,7 @@ from gitops_ctl.model.builtin import CONFIG_MAP, SECRET
 from gitops_ctl.model.diagnostics import SpecError
 from gitops_ctl.model.identity import Key
 from gitops_ctl.render import team_namespace, website
-from tests.api.cases import FULL_SITE, check, mutants, site, team
+from tests.api.cases import EVERY_FEATURE, FULL_SITE, check, mutants, site, team
 from tests.support import specs
 
 POD = "/spec/template/spec"
@@ -33,7 +33,7 @@ def test_a_live_resource_renders_like_the_checked_document_and_is_left_alone():
         except SpecError:
             continue
         assert children == module.children(clean, *more)
-        assert [Key.of(each) for each in children] == module.child_keys(Key.of(body))
+        assert [Key.of(each) for each in children if each["kind"] != "Job"] == module.expected_children(body)
         assert body == original
 
 
@@ -115,6 +115,86 @@ def test_a_patch_may_build_a_container_up_in_steps():
     assert template(site(patches={"deployment": steps}))["spec"]["containers"][1]["image"] == "side:1"
 
 
+def container(body):
+    return template(body)["spec"]["containers"][0]
+
+
+def job(**spec):
+    return website.children(site(**{"migrate": {"command": ["migrate"]}, **spec}), {})[-1]
+
+
+def test_a_site_gets_requests_only_while_it_listens_and_a_worker_gets_none():
+    assert container(site(port=3000))["readinessProbe"]["tcpSocket"] == {"port": 3000}
+    assert container(site(readinessPath="/up"))["readinessProbe"].keys() == {"httpGet"}
+    assert container(site())["lifecycle"] == {"preStop": {"sleep": {"seconds": 5}}}
+    [deployment] = website.children(site(worker=True), {})
+    assert (
+        not {"ports", "readinessProbe", "lifecycle"}
+        & deployment["spec"]["template"]["spec"]["containers"][0].keys()
+    )
+    assert container(site(worker=True, livenessPath="/up"))["startupProbe"]["httpGet"]["port"] == 8080
+
+
+def test_a_read_only_root_has_one_writable_tmp():
+    own = {"path": "/tmp/", "emptyDir": {"medium": "Memory"}}
+    for mounts, options in (([], {}), ([own], own["emptyDir"])):
+        [volume] = template(site(readOnlyRoot=True, mounts=mounts))["spec"]["volumes"]
+        assert volume["emptyDir"] == options
+
+
+def test_a_migration_has_the_sites_settings_and_nothing_that_only_serves():
+    patches = [
+        add(f"{POD}/nodeSelector", {"pool": "a"}),
+        add(f"{POD}/containers/0", {"name": "side", "image": "s:1"}),
+    ]
+    spec = {**FULL_SITE, **EVERY_FEATURE, "patches": {"deployment": patches}}
+    pod, served = job(**spec)["spec"]["template"]["spec"], template(site(**spec))["spec"]
+    [migration], web = pod["containers"], served["containers"][1]
+    shared = ("name", "image", "env", "envFrom", "volumeMounts", "resources", "securityContext")
+    assert migration == {"command": ["manage", "migrate"], **{name: web[name] for name in shared}}
+    for name in ("volumes", "nodeSelector", "serviceAccountName", "imagePullSecrets", "securityContext"):
+        assert pod[name] == served[name]
+
+
+@pytest.mark.parametrize("selector", [{}, {"app": "old"}, {"app.kubernetes.io/name": "migration"}])
+def test_a_migrations_pod_is_not_selected_by_the_service(selector):
+    spec = {"selector": selector} if selector else {}
+    service = website.children(site(**spec), {})[1]
+    assert (
+        not service["spec"]["selector"].items()
+        <= job(**spec)["spec"]["template"]["metadata"]["labels"].items()
+    )
+
+
+def test_a_migrations_name_changes_only_with_its_site_image_or_command():
+    def name(**spec):
+        return job(**spec)["metadata"]["name"]
+
+    assert name() == name(replicas=3, env=[{"name": "A"}], migrate={"command": ["migrate"], "retries": 0})
+    long_names = [name(name="a" * 62 + end) for end in "bc"]
+    assert len({name(), name(image="site:2"), name(migrate={"command": ["other"]}), *long_names}) == 5
+    assert max(map(len, long_names)) <= 63
+
+
+def test_a_teams_access_gives_one_binding_for_each_role():
+    access = [
+        {"group": "devs", "role": "edit"},
+        {"serviceAccount": "ci/bot", "role": "edit"},
+        {"serviceAccount": "local", "role": "view"},
+        {"user": "ana", "role": "view"},
+    ]
+    granted = {
+        (each["metadata"]["name"], each["roleRef"]["name"]): [
+            (subject["kind"], subject.get("namespace"), subject["name"]) for subject in each["subjects"]
+        ]
+        for each in team_namespace.children(team(access=access))[2:]
+    }
+    assert granted == {
+        ("team-edit", "edit"): [("Group", None, "devs"), ("ServiceAccount", "ci", "bot")],
+        ("team-view", "view"): [("ServiceAccount", "example", "local"), ("User", None, "ana")],
+    }
+
+
 def test_a_teams_quantities_render_alike_however_they_are_written():
     assert team_namespace.children(team(cpu=2, memory="4096Mi")) == team_namespace.children(team())
 
@@ -125,6 +205,7 @@ def test_a_sites_pods_are_admitted_in_its_teams_namespace(cluster, eventually):
         specs.website(name, "plain"),
         specs.website(name, "limited", resources={"limits": {"cpu": "10m", "memory": "32Mi"}}),
         specs.website(name, "full", **FULL_SITE),
+        specs.website(name, "features", **EVERY_FEATURE),
     ]
     for each in team_namespace.children(specs.team(name)):
         cluster.apply(each)
@@ -132,8 +213,8 @@ def test_a_sites_pods_are_admitted_in_its_teams_namespace(cluster, eventually):
     for body in sites:
         for each in website.children(body, {}):
             assert contains(cluster.apply(each), each), "stored in another form, which would look like drift"
-    eventually(lambda: len(cluster.list("Pod", name)) == 4)
-    eventually(lambda: cluster.get("ResourceQuota", name, "team")["status"]["used"]["requests.cpu"] == "260m")
+    eventually(lambda: len(cluster.list("Pod", name)) == 6)  # one is the migration's, and has ended
+    eventually(lambda: cluster.get("ResourceQuota", name, "team")["status"]["used"]["requests.cpu"] == "310m")
 
 
 def contains(live, wanted):

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from gitops_ctl.api.kinds import BINDING, PROFILE, RELEASE
 from gitops_ctl.api.release import KIND
+from gitops_ctl.apply.health import health
 from gitops_ctl.controllers.controller import Controller, Wake, changed_beyond_status
+from gitops_ctl.controllers.owners import parents
 from gitops_ctl.controllers.releases.holders import holders, names
 from gitops_ctl.controllers.releases.index import RELEASE_REF
 from gitops_ctl.controllers.status import StatusBuilder
@@ -52,7 +54,15 @@ class Releases(Controller):
         found = list(holders(key, profiles, await evidence.all(BINDING, key.namespace, whole=True)))
         if not found:
             return None
-        temporary = all(evidence.is_going(holder.obj) or not holder.active for holder in found)
+        # A staged rollout takes a Profile's bindings to its new Release, unless it has stalled.
+        moved_on = {
+            Key.of(each) for each in profiles if release_key(each) != key and not health(each).stalled
+        }
+        moving = {Key.of(holder.obj) for holder in found if moved_on.intersection(parents(holder.obj))}
+        temporary = all(
+            evidence.is_going(holder.obj) or not holder.active or Key.of(holder.obj) in moving
+            for holder in found
+        )
         return Hold(
             f"it is in use by {', '.join(_shortened(names(found)))}",
             approvable=False,

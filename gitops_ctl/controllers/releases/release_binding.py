@@ -10,14 +10,21 @@ from gitops_ctl.controllers.controller import Controller, Wake, changed_beyond_s
 from gitops_ctl.controllers.owners import parents, suspension, sync_behind
 from gitops_ctl.controllers.releases.bound_sites import BoundSites
 from gitops_ctl.controllers.releases.index import leads_to
-from gitops_ctl.controllers.releases.resolver import BindingResolver, DesiredWebsite, version_of
+from gitops_ctl.controllers.releases.resolver import (
+    AWAITING_STEP,
+    BindingResolver,
+    DesiredWebsite,
+    awaits_step,
+    version_of,
+)
 from gitops_ctl.controllers.releases.target import refusal
 from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.deletion import HoldCode
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
-from gitops_ctl.model.order import Stage
+from gitops_ctl.model.order import DEPENDENCY_NOT_READY, Stage
+from gitops_ctl.model.timestamps import timestamp
 from gitops_ctl.prune.guards.guard import Evidence
 from gitops_ctl.prune.holds import Hold
 from gitops_ctl.render.release_binding import release_key, target_key
@@ -69,6 +76,11 @@ class ReleaseBindings(Controller):
             raise Waiting("Terminating", "its Profile is being deleted")
         await self.releases.protect(release_key(obj))
         await self._let_profile_finish(obj)
+        if awaits_step(obj, self.cache.get(release_key(obj))):
+            states = [health(site) for site in self.children_of(obj)]
+            message = "the site is left as it is until its step of the rollout starts"
+            status.set("Ready", bool(states) and all(state.ready for state in states), AWAITING_STEP, message)
+            return
         desired = self._resolver.of(obj)
         if reason := suspension(self.cache, obj):
             if version_of(self.cache.get(desired.site)) != desired.version:
@@ -78,10 +90,29 @@ class ReleaseBindings(Controller):
             if self._resolver.resolution(desired.site).desires.get(Key.of(obj)) != desired:
                 return  # something changed meanwhile, and has woken it again
             self._check_agreed(Key.of(obj), desired)
-            for former in self.releases.sites_of.keys(Key.of(obj)):
-                if former != desired.site:
-                    await self._settle(former, obj)
+            await self._leave_former_sites(obj, desired)
         status.set("Ready", *_readiness(self.cache.get(desired.site), desired))
+        if status.holds("Ready") and "releaseDigest" in obj["spec"]:
+            before = obj.get("status", {}).get("readySince") if is_observed(obj) else None
+            status.fields["readySince"] = before or timestamp()
+
+    async def _leave_former_sites(self, binding: Object, desired: DesiredWebsite) -> None:
+        """A binding that has come to yield another Website keeps its old one until the new one serves."""
+        for former in self.releases.sites_of.keys(Key.of(binding)):
+            if former == desired.site:
+                continue
+            site = self.cache.get(desired.site)
+            # Not `Ready`: the new site's Ingress may be refused for as long as the old one has its host.
+            serves = site and is_observed(site) and condition(site, "Available").get("status") == "True"
+            if not self.writer.has_happened(serves):
+                _, reason, why = _readiness(site, desired)
+                message = f"{former} stays until {desired.site} is ready: {why}"
+                raise (
+                    Failure(reason, message, Retry.NEVER)
+                    if reason == "Stalled"
+                    else Waiting(DEPENDENCY_NOT_READY, message)
+                )
+            await self._settle(former, binding)
 
     def complete(self, obj: Object, status: StatusBuilder) -> None:
         desired = self._resolver.if_any(obj)
@@ -111,6 +142,7 @@ class ReleaseBindings(Controller):
             for site, resolution in resolutions
             if resolution.eldest in (None, Key.of(obj))
             and all(self._is_going(each, is_going) for each in resolution.bindings.values())
+            and not self._resolver.expected_by(Key.of(site))  # it stays for that Profile's step of a rollout
         ]
 
     async def guard(self, obj: Object, evidence: Evidence) -> Hold | None:
@@ -176,4 +208,5 @@ def _readiness(site: Object | None, desired: DesiredWebsite) -> tuple[bool, str,
     if site is None or version_of(site) != desired.version or not is_observed(site) or is_terminating(site):
         return False, "Progressing", f"waiting for {desired.site}"
     state = health(site)
-    return state.ready, condition(site, "Ready").get("reason", "Progressing"), state.message
+    reason = "Stalled" if state.stalled else condition(site, "Ready").get("reason", "Progressing")
+    return state.ready, reason, state.message

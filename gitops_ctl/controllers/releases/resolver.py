@@ -23,8 +23,9 @@ from gitops_ctl.model.identity import Key, Object, digest
 from gitops_ctl.model.metadata import finalizers, is_terminating
 from gitops_ctl.render import profile
 from gitops_ctl.render.release_binding import release_key, target_key, website, website_key
-from gitops_ctl.runtime.errors import Failure, Retry
+from gitops_ctl.runtime.errors import Failure, ReconcileError, Retry, Waiting
 
+AWAITING_STEP = "AwaitingStep"
 _INPUTS = {WEBSITE, RELEASE, TARGET, BINDING, PROFILE, NAMESPACE, git_sync.KIND.group_kind}
 
 
@@ -73,6 +74,16 @@ class Resolution:
         return self._rivals[version]
 
 
+def release_digest(release: Object | None) -> str:
+    return digest(release["spec"]) if release else ""
+
+
+def awaits_step(binding: Object, release: Object | None) -> bool:
+    """Whether the Release was edited, and the binding's Profile has yet to let the binding follow."""
+    allowed = binding["spec"].get("releaseDigest")
+    return bool(allowed and release) and allowed != release_digest(release)
+
+
 def version_of(site: Object | None) -> str | None:
     """The digest of what a bound Website runs, without the part that covers its bindings' names."""
     return (applied_digest(site) or "").partition("-")[0] if site else None
@@ -105,6 +116,8 @@ class BindingResolver:
             raise Failure(f"{missing.kind}NotFound", f"{missing} does not exist", Retry.NEVER)
         if why := refusal(self._cache, target):
             raise Failure("NotInvited", why, Retry.NEVER)
+        if awaits_step(binding, release):
+            raise Waiting(AWAITING_STEP, f"{Key.of(release)} was edited, and the rollout has yet to get here")
         key, specs = Key.of(binding), (release["spec"], target.get("spec"))
         desired = self._desired.get(key)
         if desired is None or desired.specs != specs:
@@ -113,7 +126,7 @@ class BindingResolver:
         return desired
 
     def if_any(self, binding: Object) -> DesiredWebsite | None:
-        with suppress(Failure, SpecError):
+        with suppress(ReconcileError, SpecError):
             return self.of(binding)
         return None
 

@@ -1,0 +1,70 @@
+"""Running a Website's migration Job, and saying whether its Deployment may change."""
+
+from gitops_ctl.apply.health import condition, has_finished, health
+from gitops_ctl.apply.plan import Claim, is_current
+from gitops_ctl.controllers.controller import Controller
+from gitops_ctl.controllers.pods import PodCauses
+from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.model.order import DEPENDENCY_NOT_READY
+from gitops_ctl.runtime.errors import Failure, Retry, Waiting
+
+MIGRATION_FAILED = "MigrationFailed"
+_REMEMBERED = 20
+
+
+def _is_complete(job: Object) -> bool:
+    return condition(job, "Complete").get("status") == "True"
+
+
+def succeeded(site: Object, jobs: list[Object]) -> list[str]:
+    """The names of the site's latest Jobs that succeeded, oldest first. Its status outlasts the Jobs."""
+    complete = (job["metadata"]["name"] for job in jobs if _is_complete(job))
+    return list(dict.fromkeys([*site.get("status", {}).get("migrations", ()), *complete]))[-_REMEMBERED:]
+
+
+def is_running(job: Object) -> bool:
+    """Whether its command is being run. A pod that cannot start does not count, as it may never end."""
+    status = job.get("status", {})
+    # A pod that has succeeded is counted a moment before the Job is marked complete.
+    has_run = status.get("succeeded") or status.get("uncountedTerminatedPods", {}).get("succeeded")
+    return bool(status.get("ready") or has_run) and not has_finished(job)
+
+
+class Migrations:
+    def __init__(self, controller: Controller, causes: PodCauses) -> None:
+        self._controller = controller
+        self._causes = causes
+
+    async def run(
+        self, site: Object, job: Object, jobs: list[Object], followers: list[Object], claim: Claim
+    ) -> None:
+        """Starts the Job if need be, and raises unless it has succeeded.
+
+        `jobs` are the site's live Jobs. The Job is not started if one of its `followers` is someone else's.
+        """
+        controller, key = self._controller, Key.of(job)
+        outdated = [each for each in jobs if Key.of(each) != key or not is_current(job, each)]
+        if len(outdated) == len(jobs):
+            running = next(filter(is_running, outdated), None)
+            if running and not controller.writer.has_happened(has_finished(running)):
+                raise Waiting(
+                    DEPENDENCY_NOT_READY, f"waiting for the earlier migration {Key.of(running)} to end"
+                )
+            await controller.delete_surplus(site, outdated)
+            await controller.watches.require(job)
+            await controller.apply(site, [job, *followers], claim, only_check=set(map(Key.of, followers)))
+        live = controller.cache.get(key)
+        if live is None:
+            raise Waiting(DEPENDENCY_NOT_READY, f"waiting for the migration {key}")
+        state = health(live)
+        if not state.stalled and controller.writer.has_happened(_is_complete(live)):
+            return
+        cause = await self._causes.of(site, live, at_once=state.stalled)
+        if state.stalled:
+            logs = f"see kubectl logs -n {key.namespace} job/{key.name}"
+            raise Failure(
+                MIGRATION_FAILED, f"the migration failed: {cause or state.message}; {logs}", Retry.NEVER
+            )
+        raise Waiting(
+            DEPENDENCY_NOT_READY, f"waiting for the migration {key}" + (f": {cause}" if cause else "")
+        )

@@ -1,0 +1,115 @@
+"""A staged rollout in the cluster: reading its state from the bindings, and putting it in the status."""
+
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache
+
+from gitops_ctl.apply.health import Health, health
+from gitops_ctl.controllers.releases import staging
+from gitops_ctl.controllers.releases.resolver import release_digest, version_of
+from gitops_ctl.controllers.releases.staging import Progress, Request, TargetState, Version
+from gitops_ctl.kube.cache import Cache
+from gitops_ctl.model.diagnostics import SpecError
+from gitops_ctl.model.identity import Key, Object, digest
+from gitops_ctl.render import profile as profiles
+from gitops_ctl.render.release_binding import release_key, website, website_key
+from gitops_ctl.render.rollout import soak_seconds, steps
+
+_MOST_LISTED = 1000
+_UNBOUND = Health(False, "it has no binding yet")
+
+
+class Rollout:
+    """One look at a Profile that has `rollout`."""
+
+    def __init__(self, objects: Cache, profile: Object, targets: list[Object]) -> None:
+        self._objects = objects
+        self._profile = profile
+        self._release = release_key(profile)
+        self._current = cache(self._current_version)
+        by_key = {Key.of(target): target for target in targets}
+        self.wanted = self._current(self._release.name)
+        self.steps = [[self._state(by_key[key]) for key in step] for step in steps(profile, targets)]
+        recorded = profile.get("status", {}).get("rollout", {})
+        previous = Version(**recorded["previous"]) if "previous" in recorded else None
+        soak = soak_seconds(profile)
+        # A second more, since `readySince` is rounded down to one.
+        request = Request(self.wanted, soak and soak + 1, bool(recorded), previous)
+        self.versions, self.progress = staging.decide(
+            self.steps, request, time.time(), lambda version: self._current(version.name) == version
+        )
+
+    @property
+    def has_reached_all(self) -> bool:
+        return self.progress is None or self.progress.step == len(self.steps)
+
+    def _current_version(self, name: str) -> Version:
+        return Version(name, release_digest(self._objects.get(self._release._replace(name=name))))
+
+    def _state(self, target: Object) -> TargetState:
+        binding = self._objects.get(Key.of(profiles.binding(self._profile, target)))
+        if binding is None:
+            return TargetState(Key.of(target), None, _UNBOUND, takes_over=self._would_change_a_site(target))
+        name, allowed = release_key(binding).name, binding["spec"].get("releaseDigest")
+        since = binding.get("status", {}).get("readySince")
+        return TargetState(
+            Key.of(target),
+            Version(name, allowed) if allowed else self._current(name),
+            health(binding),
+            datetime.fromisoformat(since).timestamp() if since else None,
+        )
+
+    def _would_change_a_site(self, target: Object) -> bool:
+        release = self._objects.get(self._release)
+        if release is None:
+            return True  # there is no telling which Website it means
+        with suppress(SpecError):
+            if site := self._objects.get(website_key(release, target)):
+                return version_of(site) != digest(website(release, target))
+        return False
+
+    def status(self) -> Object:
+        """The fields of the Profile's status."""
+        targets = [
+            self._target_status(state, step) for step, states in enumerate(self.steps, 1) for state in states
+        ]
+        fields: Object = {"matchedTargets": len(targets), "targets": targets[:_MOST_LISTED]}
+        fields["readyTargets"] = sum(
+            state.version == self.wanted and state.health.ready for states in self.steps for state in states
+        )
+        if progress := self.progress:
+            rollout: Object = {
+                "step": progress.step,
+                "steps": len(self.steps),
+                "reason": progress.reason,
+                "message": self.message(progress),
+            }
+            if progress.reason == "Soaking":
+                rollout["soakUntil"] = _timestamp(progress.soak_until)
+            if progress.previous:
+                rollout["previous"] = progress.previous._asdict()
+            fields["rollout"] = rollout
+        return fields
+
+    def _target_status(self, state: TargetState, step: int) -> Object:
+        version = self.versions.get(state.target)
+        now = state.health if version == state.version else _UNBOUND
+        word = "Ready" if now.ready else "Stalled" if now.stalled else "Progressing"
+        return {
+            "name": state.target.name,
+            "step": step,
+            "state": word,
+            **({"release": version.name} if version else {}),
+        }
+
+    def message(self, progress: Progress) -> str:
+        where = f"{self.wanted.name} is at step {progress.step} of {len(self.steps)}"
+        if (state := progress.waits_for) is None:
+            return f"{where}, and soaks until {_timestamp(progress.soak_until)}"
+        verb = "has stalled on" if progress.reason == "Stalled" else "waits for"
+        return f"{where}, and {verb} {state.target.name}: {state.health.message}"
+
+
+def _timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
