@@ -9,7 +9,8 @@ from gitops_ctl.apply.applier import Applier
 from gitops_ctl.apply.crds import until_served
 from gitops_ctl.apply.plan import Claim, is_current, with_digest
 from gitops_ctl.apply.writer import Writer
-from gitops_ctl.controllers.all_kinds import declared_selector
+from gitops_ctl.controllers.all_kinds import CHILD_KINDS, declared_selector
+from gitops_ctl.controllers.children import child_selector
 from gitops_ctl.controllers.controller import finalized
 from gitops_ctl.controllers.owners import parents, suspension, with_owners
 from gitops_ctl.load.snapshot import Document, Scope, Snapshot
@@ -164,6 +165,8 @@ class Documents:
         if key.group_kind not in self._store.kinds:
             await self._store.note_kinds(declared.kinds)
         await self._cache.track(declared_selector(key.group_kind))
+        if key.group_kind in CHILD_KINDS:  # it may be a spec's child until now
+            await self._cache.track(child_selector(key.group_kind))
         live = self._cache.get(key)
         if key.group_kind in RUNNABLE and self._store.jobs.has_expired(body, live):
             return
@@ -186,7 +189,7 @@ class Documents:
             adopt=self._adopt or well_known.annotation(body, well_known.ADOPT) == "true",
             replace=well_known.annotation(body, well_known.REPLACE) == "true"
             or key in self.ordering.graph.runs,
-            inherit=live is not None and ownership.is_child(live) and self._may_inherit(live),
+            inherit=live is not None and ownership.is_child(live) and self._may_inherit(live, declared),
             secrets=document.secrets,
             recreate=key in self.ordering.graph.runs,
         )
@@ -217,10 +220,16 @@ class Documents:
         body = with_digest(body, document.ciphertext)  # a digest of the plain text would let it be guessed
         return well_known.annotated(body, {well_known.APP: document.app.name})
 
-    def _may_inherit(self, child: Object) -> bool:
+    def _may_inherit(self, child: Object, declared: Declared) -> bool:
         """Whether a document may take over a spec's child, which then keeps its UID."""
         makers = [key for key in parents(child) if self._cache.get(key)]
-        if makers and not self.is_leaving(child):
+        # The commit cannot both declare and produce an object, so a maker in it no longer asks for this one.
+        snapshot = declared.snapshot
+        is_dropped = all(
+            (key in snapshot.documents or key in snapshot.produced) and key not in snapshot.faulty
+            for key in makers
+        )
+        if makers and not (is_dropped or self.is_leaving(child)):
             raise Failure("Conflict", f"{Key.of(child)} is made by {makers[0]}")
         return bool(makers) or self.is_handed_over(child)
 

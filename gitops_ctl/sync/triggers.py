@@ -1,6 +1,6 @@
 """Which of the sync's own tasks a change in the cluster wakes."""
 
-from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.kinds import KINDS, PROFILE
 from gitops_ctl.api.order import stage_of
 from gitops_ctl.apply import crds
 from gitops_ctl.apply.applier import scaled_by
@@ -37,8 +37,8 @@ class Triggers:
         kind = key.group_kind
         if kind not in KINDS or changed_beyond_status(old, new):
             self._wake_for(key)
-        # A temporary hold waits for something to go, or for a Service to move.
-        if self._pruner.temporary and (new is None or kind == SERVICE):
+        # A temporary hold waits for something to go, for a Service to move, or for a rollout.
+        if self._pruner.temporary and (new is None or kind in (SERVICE, PROFILE)):
             self._progress.prune()
         if not self._manager.is_running and kind in KINDS and key in self._documents.owned:
             self._progress.report()  # another sync's controllers may have found fault with it
