@@ -14,7 +14,7 @@ from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import is_terminating
-from gitops_ctl.render.expansion import child_keys
+from gitops_ctl.render.expansion import expected_children
 from gitops_ctl.status.model import Node
 
 
@@ -73,7 +73,7 @@ class ObjectTree:
         return Node(str(key), ready, message, well_known.own_suspension(obj), sync, app, children)
 
     def _missing(self, key: Key, obj: Object) -> list[Key]:
-        expected = child_keys(key)
+        expected = expected_children(obj)
         if key.group_kind == BINDING and (site := obj["status"].get("website")):
             expected = [WEBSITE.key(*site.split("/", 1))]
         return [each for each in expected if each not in self.objects and each.group_kind in self._kinds]

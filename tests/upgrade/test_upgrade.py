@@ -65,7 +65,7 @@ def test_all_that_the_last_release_left_survives_and_is_still_managed(cluster, m
 
     # The first syncs keep every object, hold and suspension, and run no Job again.
     changes = render_and_sync(platform, code=1)
-    assert having("held", changes) == HELD
+    assert having("held", changes) == {*HELD, "Website/shop/frozen"}  # its new default probe waits
     assert not having("pruned", changes) and not having("created", changes)
     assert all(name.endswith("/shop/frozen") for name in having("failed", changes))  # it is suspended
     assert having("held", render_and_sync(batch, code=1)) == QUEUES
