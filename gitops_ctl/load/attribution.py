@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from gitops_ctl.api.hints import closest
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.load.snapshot import Document, Scope
-from gitops_ctl.load.spec_file import Declaration
+from gitops_ctl.load.unit import Declaration
 from gitops_ctl.model.diagnostics import Diagnostic, Problem
 from gitops_ctl.model.identity import Key
 from gitops_ctl.render.expansion import Expansion, child_keys

@@ -9,7 +9,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from gitops_ctl.load.snapshot import Document, in_scope
-from gitops_ctl.load.spec_file import Declaration
+from gitops_ctl.load.unit import Declaration
 from gitops_ctl.model.diagnostics import Diagnostic, Problem
 from gitops_ctl.model.identity import Key
 from gitops_ctl.render.expansion import Expansion, child_keys

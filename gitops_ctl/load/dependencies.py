@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.load.snapshot import Document, in_scope
-from gitops_ctl.load.spec_file import Declaration
+from gitops_ctl.load.unit import Declaration
 from gitops_ctl.model.diagnostics import Diagnostic
 from gitops_ctl.model.identity import Key
 from gitops_ctl.order.builder import Inputs, build
@@ -21,14 +21,13 @@ def dependency_graph(
     unreadable_apps: Collection[str],
     unreadable_texts: Iterable[tuple[str, bytes]],
 ) -> tuple[DependencyGraph, list[Diagnostic]]:
-    """`unreadable_texts` has the app and the content of each file that could not be read."""
+    """`unreadable_texts` has the app and the content of each unit with an unreadable or invalid object."""
 
     def may_see(key: Key, other: Key) -> bool:
         """A wait's message would tell a team about another's object."""
         return in_scope(other, documents[key].scope)
 
     invalid = [declared[key] for key in declared.keys() - documents.keys()]
-    texts = {*unreadable_texts, *((each.app.name, each.origin.source.data) for each in invalid)}
     apps = {app.name: app for app in settings.specs}
     graph, faults = build(
         Inputs(
@@ -39,7 +38,7 @@ def dependency_graph(
             made_by=made_by,
             may_see=may_see,
             broken_apps={*unreadable_apps, *(each.app.name for each in invalid)},
-            unordered_apps={app for app, text in texts if _mentions_order(text)},
+            unordered_apps={app for app, text in unreadable_texts if _mentions_order(text)},
         )
     )
     return graph, [

@@ -1,7 +1,6 @@
 """Builds a Document from a recognised object: checks it, fills in defaults, patches it and checks again."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from gitops_ctl.api.kinds import ALL_KINDS
@@ -9,25 +8,15 @@ from gitops_ctl.check.annotations import annotation_problems
 from gitops_ctl.check.manifests import folded, manifest_problems
 from gitops_ctl.config.settings import App, Patch
 from gitops_ctl.load import sops
+from gitops_ctl.load.helm_chart import HELM_CHART, checked_helm_chart
+from gitops_ctl.load.origin import Origin
 from gitops_ctl.load.server_fields import declared_part
 from gitops_ctl.load.snapshot import Document
 from gitops_ctl.model import builtin
-from gitops_ctl.model.diagnostics import FieldPath, Position, Problem, SpecError
+from gitops_ctl.model.diagnostics import Problem, SpecError
 from gitops_ctl.model.identity import Key, Object, digest
 from gitops_ctl.model.redaction import secret_values
 from gitops_ctl.render.patches import patched
-from gitops_ctl.yamlio.yaml_file import YamlFile
-
-
-@dataclass(slots=True)
-class Origin:
-    """Where a document is written."""
-
-    source: YamlFile
-    within: FieldPath
-
-    def __call__(self, path: FieldPath) -> Position:
-        return self.source.position(self.within + path)
 
 
 class Invalid(Exception):
@@ -53,11 +42,9 @@ def build(
         raise Invalid(problems)
     encrypted = sops.is_encrypted(written)
     if encrypted:
-        if app.limited and (problem := sops.refusal(origin.source, key.namespace)):
-            raise Invalid([problem])
         written = sops.without_metadata(written)
     body = _prepared(key, written, patches, encrypted)
-    document = partial(Document, key, app=app, locate=origin, file=origin.source.path)
+    document = partial(Document, key, app=app, locate=origin, file=origin.file)
     if kind not in (builtin.CONFIG_MAP, builtin.SECRET):
         return document(body)
     content = digest({field: body[field] for field in ("data", "binaryData") if body.get(field)})
@@ -74,7 +61,7 @@ def build(
 def _prepared(key: Key, written: Object, patches: Sequence[Patch], encrypted: bool) -> Object:
     body, problems = _checked(key, written, encrypted)
     if problems:
-        is_plain = key.group_kind not in ALL_KINDS and key.group_kind != builtin.SECRET
+        is_plain = key.group_kind not in ALL_KINDS and key.group_kind not in (builtin.SECRET, HELM_CHART)
         raise Invalid(problems, rejected=body if is_plain else None)
     for patch in patches:
         at = (*patch.at, "patch")
@@ -97,7 +84,9 @@ def _prepared(key: Key, written: Object, patches: Sequence[Patch], encrypted: bo
 
 def _checked(key: Key, written: Object, encrypted: bool) -> tuple[Object, list[Problem]]:
     body, kind = declared_part(written, key.namespace), key.group_kind
-    if (ours := ALL_KINDS.get(kind)) is None:
+    if kind == HELM_CHART:
+        clean, problems = checked_helm_chart(body)
+    elif (ours := ALL_KINDS.get(kind)) is None:
         clean, problems = body, list(manifest_problems(kind, body, encrypted=encrypted))
     else:
         clean, problems = ours.check(body)

@@ -1,4 +1,4 @@
-"""Which files are specs, and which `specs` entry each falls under."""
+"""Which files are specs, which belong to a kustomization or a chart, and which app each falls under."""
 
 from collections.abc import Container
 from functools import cache
@@ -8,10 +8,18 @@ from gitops_ctl.config.settings import SETTINGS_FILE, App, Settings
 from gitops_ctl.git.tree import Tree
 from gitops_ctl.model.diagnostics import Diagnostic, Position, Problem
 
+KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+CHART_FILE = "Chart.yaml"
+_MARKERS = (*KUSTOMIZATION_NAMES, CHART_FILE)  # of two in one folder, the earlier one counts
+
 
 class Listing(NamedTuple):
-    files: dict[str, tuple[str, App]]  # each path's version and app, whatever its type
+    files: dict[str, tuple[str, App]]  # the version and app of each path outside a source, whatever its type
     missing: list[App]
+    kustomizations: dict[str, App]  # by the file's path
+    charts: dict[str, App]  # by the path of Chart.yaml
+    inputs: dict[str, str]  # the version of each file inside those sources
+    misnamed: set[str]  # those of `files` that mark a source in a folder which cannot be named
 
 
 def is_spec(path: str) -> bool:
@@ -49,7 +57,34 @@ def list_files(tree: Tree, settings: Settings, refused: Container[str]) -> Listi
                 files[path] = version, apps[home]
                 if home != path:
                     listed.add(home)
-    return Listing(files, missing)
+    listing = Listing(files, missing, {}, {}, {}, set())
+    if markers := [path for path in files if path.endswith(_MARKERS) and _name(path) in _MARKERS]:
+        _set_sources_apart(listing, markers)
+    return listing
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _set_sources_apart(listing: Listing, markers: list[str]) -> None:
+    """A source takes all its app's files under its folder, other kustomizations and charts included."""
+    markers.sort(key=lambda path: -_MARKERS.index(_name(path)))
+    folders = {(path.rpartition("/")[0], listing.files[path][1].name): path for path in markers}
+
+    @cache
+    def outermost(folder: str, app: str) -> str | None:
+        return (folder and outermost(folder.rpartition("/")[0], app)) or folders.get((folder, app))
+
+    for path, (version, app) in list(listing.files.items()):
+        marker = outermost(path.rpartition("/")[0], app.name)
+        if path == marker and not path.isprintable():
+            listing.misnamed.add(path)
+        elif marker:
+            del listing.files[path]
+            listing.inputs[path] = version
+            if path == marker:
+                (listing.charts if _name(path) == CHART_FILE else listing.kustomizations)[path] = app
 
 
 def missing_path(entry: App, settings: Settings) -> Diagnostic:

@@ -1,33 +1,37 @@
 """Reads a tree's files into a Snapshot, with work in proportion to what changed since the last one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
-from hashlib import sha1
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING
 
+from gitops_ctl.config.paths import readable
 from gitops_ctl.config.settings import SETTINGS_FILE, App, Settings, read_settings
-from gitops_ctl.git.links import Unreadable
-from gitops_ctl.git.tree import TOO_LARGE, Tree
+from gitops_ctl.git.tree import Tree
 from gitops_ctl.load.approvals import without_early_approvals
 from gitops_ctl.load.attribution import children_of, explained, idle_patches, refers_to_broken
 from gitops_ctl.load.collisions import lost_collisions, one_for_each_key
 from gitops_ctl.load.dependencies import dependency_graph
-from gitops_ctl.load.listing import is_spec, list_files, missing_path
+from gitops_ctl.load.listing import list_files, missing_path
+from gitops_ctl.load.reader import Reading, UnitReader
 from gitops_ctl.load.snapshot import Document, LoadedApp, Snapshot
-from gitops_ctl.load.spec_file import DeclareInputs, PatchIndex, SpecFile
 from gitops_ctl.load.wildcards import resolve_apps
-from gitops_ctl.model.identity import GroupKind, Key, digest
+from gitops_ctl.model.identity import Key, digest
 from gitops_ctl.render.expansion import Expander, Expansion
-from gitops_ctl.yamlio.yaml_file import YamlFile, forget_texts
+from gitops_ctl.yamlio.yaml_file import forget_texts
 
-_SOPS_AT_ONCE = 4
+if TYPE_CHECKING:
+    from gitops_ctl.load.sources.lock import Pins
 
 
 class Loader:
-    def __init__(self, cluster: str | None = None, decrypt: bool = False) -> None:
-        self._cluster, self._decrypt = cluster, decrypt
+    """With `pinning`, remote content that gitops.lock lacks is fetched, and each pin in use goes there."""
+
+    def __init__(
+        self, cluster: str | None = None, decrypt: bool = False, pinning: "Pins | None" = None
+    ) -> None:
+        self._cluster = cluster
         self._settings, self._settings_version = Settings(), ""
-        self._files: dict[str, SpecFile] = {}
-        self._inputs: DeclareInputs | None = None
+        self._reader = UnitReader(decrypt, pinning)
         self._expander = Expander()
 
     def load(self, tree: Tree) -> Snapshot:
@@ -44,18 +48,20 @@ class Loader:
         apps = resolve_apps(tree, self._settings)
         settings = apps.settings
         listing = list_files(tree, settings, apps.refused)
-        self._read(tree, listing.files)
-        self._declare(self._settings)
-        files = self._files.values()
+        reading = self._reader.read(tree, self._settings, settings, listing)
+        units = reading.units.values()
 
-        declared, faulty, diagnostics = one_for_each_key(each for file in files for each in file.declarations)
-        diagnostics += apps.diagnostics
+        declared, faulty, diagnostics = one_for_each_key(each for unit in units for each in unit.declarations)
+        diagnostics += (*apps.diagnostics, *reading.diagnostics)
         diagnostics += (missing_path(app, settings)._replace(app=app.name) for app in listing.missing)
-        diagnostics += (each._replace(app=file.app.name) for file in files for each in file.diagnostics)
-        broken = [file for file in files if file.unreadable]
-        unreadable = {app.name: app.namespaces for app in (*listing.missing, *(file.app for file in broken))}
-        unreadable |= apps.refused
-        diagnostics += idle_patches(settings, declared, unreadable.values())
+        diagnostics += (each._replace(app=unit.app.name) for unit in units for each in unit.diagnostics)
+        broken = [unit for unit in units if unit.unreadable]
+        unreadable = reading.incomplete | apps.refused
+        unreadable |= {app.name: app.namespaces for app in (*listing.missing, *(unit.app for unit in broken))}
+        if None in unreadable.values():  # what cannot be read may declare a team
+            unreadable |= dict.fromkeys(reading.teams)
+        charts = {each.key: each for unit in units if unit.charts for each in unit.charts}
+        diagnostics += idle_patches(settings, charts | declared if charts else declared, unreadable.values())
 
         documents = {
             key: each.document for key, each in declared.items() if each.document and key not in faulty
@@ -83,7 +89,11 @@ class Loader:
             sites = {key: site for key, site in sites.items() if key not in faulty}
 
         app_of = {key: each.app.name for key, each in declared.items()}
-        texts = ((file.app.name, file.source.data) for file in broken if file.source)
+        invalid = declared.keys() - documents.keys()
+        faulty_units = [
+            unit for unit in units if invalid and any(each.key in invalid for each in unit.declarations)
+        ]
+        texts = ((unit.app.name, text) for unit in (*broken, *faulty_units) for text in unit.order_texts())
         order, faults = dependency_graph(
             settings, declared, documents, app_of, expansion.produced, unreadable, texts
         )
@@ -91,7 +101,7 @@ class Loader:
         settings, early = without_early_approvals(settings, declared, expansion.produced, faulty)
         return Snapshot(
             settings=settings,
-            apps=_versioned(settings.specs, self._files),
+            apps=_versioned(settings.specs, reading),
             app_of=app_of,
             order=order,
             declared=declared,
@@ -102,7 +112,7 @@ class Loader:
             sites=sites,
             unreadable_apps=unreadable,
             unreadable_words={
-                word: file.app.name for file in broken if not file.app.limited for word in file.words()
+                word: unit.app.name for unit in broken if not unit.app.limited for word in unit.words()
             },
             diagnostics=sorted({*diagnostics, *early}),
         )
@@ -113,62 +123,15 @@ class Loader:
             {key: document.content for key, document in documents.items() if document.content},
         )
 
-    def _read(self, tree: Tree, listed: Mapping[str, tuple[str, App]]) -> None:
-        files, changed = {}, []
-        for path, (version, app) in listed.items():
-            known = self._files.get(path)
-            if known and version and known.version == version and known.app == app:
-                files[path] = known
-            else:
-                changed.append(path)
-        for path, data in tree.read(changed).items() if changed else ():
-            version, app = listed[path]
-            version = version or sha1(data if isinstance(data, bytes) else b"").hexdigest()
-            # A path of another type matters only if it may stand for a folder: a submodule, a broken link.
-            if not is_spec(path) and (data == TOO_LARGE or not isinstance(data, Unreadable)):
-                data = b""
-            content = data if isinstance(data, Unreadable) else YamlFile(path, data)
-            known = self._files.get(path)
-            if known and known.app == app and known.holds(content):
-                known.version, files[path] = version, known
-            else:
-                files[path] = SpecFile(path, version, content, app)
-        self._files = {path: files[path] for path in sorted(files)}
 
-    def _declare(self, settings: Settings) -> None:
-        defined: dict[GroupKind, bool] = {}
-        for file in self._files.values():
-            if file.defines:
-                defined.update(file.defines)
-        last, inputs = (
-            self._inputs,
-            DeclareInputs(settings, PatchIndex(settings.patches), defined, self._decrypt),
-        )
-        new_kinds = not last or last.defined != defined
-        new_patches = not last or last.settings is not settings
-        self._inputs = None  # if this is cut short, the next load must not take it as done
-        due = [
-            file
-            for file in self._files.values()
-            if file.pending or (new_kinds and file.custom) or (new_patches and file.repatched(inputs.patches))
-        ]
-        for file in due:
-            if not (self._decrypt and file.encrypted):
-                file.declare(inputs)
-        if self._decrypt and (encrypted := [file for file in due if file.encrypted]):
-            from concurrent.futures import ThreadPoolExecutor
-
-            with ThreadPoolExecutor(_SOPS_AT_ONCE) as pool:
-                list(pool.map(lambda file: file.declare(inputs), encrypted))
-        self._inputs = inputs
-
-
-def _versioned(apps: Sequence[App], files: Mapping[str, SpecFile]) -> dict[str, LoadedApp]:
-    inputs: dict[str, list[object]] = {
-        app.name: [getattr(app, each.name) for each in fields(app) if each.compare] for app in apps
-    }
-    for path, file in files.items():
-        parts = inputs[file.app.name]
-        parts += (path, file.version)
-        parts += ((each.key, patch.operations) for each in file.declarations for patch in each.patches)
+def _versioned(apps: Sequence[App], reading: Reading) -> dict[str, LoadedApp]:
+    inputs: dict[str, list[object]] = {}
+    for app in apps:
+        entry = replace(app, path=readable(app.path))
+        inputs[app.name] = [getattr(entry, each.name) for each in fields(app) if each.compare]
+        inputs[app.name].append(reading.teams.get(app.name))
+    for path, unit in reading.units.items():
+        parts = inputs[unit.app.name]
+        parts += (readable(path), unit.version)
+        parts += ((each.key, patch.operations) for each in unit.declarations for patch in each.patches)
     return {app.name: LoadedApp(app, digest(inputs[app.name])) for app in apps}

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitops_ctl.api.order import stage_of
+from gitops_ctl.config.paths import readable
 from gitops_ctl.git.links import Unreadable
 from gitops_ctl.git.tree import Tree, WorkingTree
+from gitops_ctl.load.atomic import replace_file
 from gitops_ctl.load.file_names import file_names, folder_name
 from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model import builtin
@@ -109,13 +111,16 @@ def carry_out(root: Path, update: Update) -> None:
             raise Fatal(f"{path.as_posix()} is a symlink, and `render` never writes through one: remove it")
         if (root / path).exists() and (root / path).is_dir() != (path in folders):
             raise Fatal(f"{path.as_posix()} is in the way of the rendered files: move it")
-    # Removals go first: on a case-insensitive disk, one may be the same file as a write.
-    for removal in update.removals:
-        (root / removal).unlink()
-    for parent in {Path(write).parent for write in update.writes}:
-        (root / parent).mkdir(parents=True, exist_ok=True)
-    for write, obj in update.writes.items():
-        (root / write).write_bytes(_content(obj))
+    try:
+        # Removals go first: on a case-insensitive disk, one may be the same file as a write.
+        for path in map(Path, update.removals):
+            (root / path).unlink()
+        for path in {Path(write).parent for write in update.writes}:
+            (root / path).mkdir(parents=True, exist_ok=True)
+        for write, obj in update.writes.items():
+            replace_file(root / (path := Path(write)), _content(obj))
+    except OSError as error:
+        raise Fatal(f"cannot change {readable(path.as_posix())}: {str(error.strerror).lower()}") from None
     for folder in sorted(folders, reverse=True):
         with suppress(OSError):  # it is not empty
             (root / folder).rmdir()

@@ -11,7 +11,7 @@ from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.order.graph import DependencyGraph
 
 if TYPE_CHECKING:
-    from gitops_ctl.load.spec_file import Declaration
+    from gitops_ctl.load.unit import Declaration
 
 Scope = frozenset[str] | None
 """The namespaces that a `specs` entry may write. None is everywhere, cluster-scoped objects included."""
@@ -36,6 +36,9 @@ class Document:
         ""  # the HelmChart's key or the kustomization's folder that yielded it; empty for a plain file
     )
     file: str = ""  # the manifest, or the file of that HelmChart or kustomization
+    # For a sync, if a chart makes random values. `body` then has placeholders, to fill in before an apply.
+    fresh: Object | None = None  # the body with newly generated values
+    random_values_in: Key | None = None  # the Secret that keeps the values which the cluster got first
 
     @property
     def scope(self) -> Scope:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from gitops_ctl.api.names import DNS_LABEL, LABEL_RULE
 from gitops_ctl.config.definition import FOLDER
-from gitops_ctl.config.paths import is_within
+from gitops_ctl.config.paths import is_within, readable
 from gitops_ctl.config.settings import App, Settings
 from gitops_ctl.git.links import Unreadable
 from gitops_ctl.git.tree import TOO_LARGE, Tree
@@ -42,9 +42,9 @@ def resolve_apps(tree: Tree, settings: Settings) -> Apps:
                 continue
             app = _app_of(entry, folder, path)
             if app.name in names:
-                app = replace(app, name=path)
+                app = replace(app, name=readable(path))
             if fault := _fault(entry, folder):
-                result.diagnostics.append(Diagnostic(Position(path), *fault, app=app.name))
+                result.diagnostics.append(Diagnostic(Position(readable(path)), *fault, app=app.name))
                 # The folder may be `shop` renamed to `Shop`, whose objects must not be pruned.
                 meant = _app_of(entry, folder.lower().replace("_", "-"), path)
                 result.refused[app.name] = frozenset(filter(_is_for_teams, _namespaces(meant)))
@@ -54,6 +54,15 @@ def resolve_apps(tree: Tree, settings: Settings) -> Apps:
             names.add(app.name)
     result.settings = replace(settings, specs=tuple(apps), excluded=tuple(excluded))
     return result
+
+
+def other_clusters(tree: Tree, settings: Settings) -> Apps:
+    """The apps that only other clusters have."""
+    own = {entry.path for entry in settings.specs}
+    entries = {
+        app.path: app for each in settings.clusters.values() for app in each.specs if app.path not in own
+    }
+    return resolve_apps(tree, replace(settings, specs=tuple(entries.values()), excluded=(settings.rendered,)))
 
 
 def _parent(pattern: str) -> str:
@@ -85,7 +94,7 @@ def _app_of(entry: App, folder: str, path: str) -> App:
 
     return replace(
         entry,
-        name=entry.name.replace(FOLDER, folder),
+        name=entry.name.replace(FOLDER, readable(folder)),
         path=path,
         namespaces=entry.namespaces and frozenset(filled(entry.namespaces)),
         namespace=entry.namespace.replace(FOLDER, folder),

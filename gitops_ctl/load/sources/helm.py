@@ -1,0 +1,238 @@
+"""Rendering a HelmChart with `helm template`."""
+
+import re
+from base64 import b64encode
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Self
+
+import msgspec
+
+from gitops_ctl.check.schemas import api_versions
+from gitops_ctl.load.recognition import flattened
+from gitops_ctl.load.sources import archives, probe
+from gitops_ctl.load.sources.build import Build, BuildError, Built, File, Output, digest_of
+from gitops_ctl.load.sources.chart_traits import Traits, traits_of
+from gitops_ctl.load.sources.values import ENCRYPTED, ValuesFile, leaves, merged, with_value
+from gitops_ctl.model.diagnostics import FieldPath, Position
+from gitops_ctl.model.identity import Key, Object, digest
+from gitops_ctl.model.nested import dig
+from gitops_ctl.model.redaction import is_secret
+from gitops_ctl.yamlio.reader import ParseError, normalised, parse
+from gitops_ctl.yamlio.writer import dump
+
+FOLDER, ARCHIVE = "chart", "chart.tgz"  # what a chart is called in the copy that helm reads
+_built_in_apis = cache(api_versions)
+_SOURCE = re.compile(rb"^---\n# Source: (.*)\n", re.MULTILINE)
+_TEMPLATE_IN_ERROR = re.compile(r"[-\w.]+/((?:charts|templates)/[-\w./]+\w)(?::(\d+))?")
+_KEEP_IN_SECRETS = (
+    "encrypt only the values that the chart puts in a Secret, or use its option for an existing one"
+)
+
+
+def _base64_forms(text: str) -> list[str]:
+    """What the text's base64 holds, at each of the three offsets that it can have in a longer one."""
+    return [b64encode(b"." * shift + text.encode()).decode()[4:-4] for shift in range(3)]
+
+
+_SHOWS_ENCRYPTED = re.compile("|".join(map(re.escape, [ENCRYPTED, *_base64_forms(ENCRYPTED)])), re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Release:
+    key: Key
+    chart: dict[str, File]  # the copy: the files under FOLDER, or else ARCHIVE alone
+    folder: str | None  # of a chart that is unpacked in the repo
+    values_files: Sequence[ValuesFile]
+    inline_values: Object
+    values: bytes  # all of them as JSON, with placeholders for the encrypted ones
+    traits: Traits
+
+    @classmethod
+    def of(
+        cls, key: Key, chart: dict[str, File], folder: str | None, files: Sequence[ValuesFile], inline: Object
+    ) -> Self:
+        layers = [document for each in files for document in each.documents]
+        values = msgspec.json.encode(merged([*layers, inline]), order="sorted")
+        # Values can hold templates too. Their quotes are escaped in JSON.
+        traits = traits_of({**chart, "values": File.of(values.replace(b'\\"', b'"'))})
+        return cls(key, chart, folder, files, inline, values, traits)
+
+    @property
+    def is_encrypted(self) -> bool:
+        return any(each.is_encrypted for each in self.values_files)
+
+    def plan(self, kubernetes: str, custom: Collection[str]) -> Build:
+        """Passes only the custom APIs that the chart mentions, so that another CRD does not rebuild it."""
+        traits = self.traits
+        mentioned = (api for api in custom if api.partition("/")[0] in traits.mentioned_groups)
+        apis = sorted({*_built_in_apis(kubernetes), *mentioned}) if traits.asks_for_apis else []
+        args = [
+            *("template", self.key.name, f"./{ARCHIVE if ARCHIVE in self.chart else FOLDER}"),
+            *(f"--namespace={self.key.namespace}", f"--kube-version={kubernetes}.0"),
+            *("--include-crds", "--values=-"),
+            *([f"--api-versions={','.join(apis)}"] if apis else []),
+            *(["--skip-schema-validation"] if traits.has_remote_schema else []),
+        ]
+        renderer = _Renderer(self, args)
+        inputs = digest([args, digest_of(self.chart), self.values.decode(), self.is_encrypted])
+        return Build("helm", inputs, renderer.public, renderer.reveal)
+
+
+@dataclass(frozen=True)
+class _Renderer:
+    release: Release
+    args: list[str]
+
+    def public(self) -> Output:
+        renderer = self
+        if self.release.is_encrypted:  # a placeholder need not fit the schema of the values
+            renderer = replace(self, args=[*self.args, "--skip-schema-validation"])
+        objects = renderer._masked(msgspec.json.decode(self.release.values))
+        for each in objects if self.release.is_encrypted else ():
+            for at, value in leaves(each.obj):
+                if _SHOWS_ENCRYPTED.search(f"{at}{value}") and not _is_secret_data(each.obj, at):
+                    raise _leak(each.obj, at)
+        return Output(objects, any(each.fresh for each in objects))
+
+    def reveal(self, output: Output) -> Callable[[], Output] | None:
+        if self.release.is_encrypted:
+            return lambda: self._decrypted(output)
+        is_from_cache = output.has_random_values and not any(each.fresh for each in output.objects)
+        return self.public if is_from_cache else None
+
+    def _decrypted(self, public: Output) -> Output:
+        layers = [document for each in self.release.values_files for document in each.decrypted()]
+        try:
+            secret = self._masked(merged([*layers, self.release.inline_values]))
+        except BuildError as error:
+            hint = "its message is left out, as it can quote them; run `helm template` to see it"
+            raise BuildError("helm failed with the decrypted values", hint, error.at) from None
+        if [_name(each.obj) for each in secret] != [_name(each.obj) for each in public.objects]:
+            raise BuildError("which objects the chart makes depends on an encrypted value", _KEEP_IN_SECRETS)
+        objects = []
+        for shown, real in zip(public.objects, secret, strict=True):
+            checksums = _checksums_that_differ(shown.obj, real.obj)
+            fresh = real.fresh
+            for at in checksums if fresh else ():
+                if _at(fresh, at) == _at(real.obj, at):  # not random, so the secret could be guessed from it
+                    fresh = with_value(fresh, at, _at(shown.obj, at))
+            decrypted = real.obj if is_secret(real.obj) and real.obj != shown.obj else None
+            objects.append(Built(shown.obj, shown.written_in, decrypted, fresh))
+        return Output(objects, public.has_random_values)
+
+    def _masked(self, values: Object) -> list[Built]:
+        """The objects with placeholders for their random values."""
+        chart, request = self.release.chart, dump([values]).encode()
+        printed = self._template(chart, request)
+        real = self._objects(printed)
+        if not self.release.traits.may_be_random:
+            return real
+        edit = probe.with_stand_ins
+        probing = {path: File("", archives.edited(path, file.data, edit)) for path, file in chart.items()}
+        try:
+            probed = self._objects(self._template(probing, dump([_edited(values)]).encode()))
+        except BuildError:
+            probed = []
+        if [dig(each.obj, "kind") for each in probed] != [dig(each.obj, "kind") for each in real]:
+            if self._template(chart, request) == printed:
+                return real
+            hint = "set them in its values, in a SOPS file"
+            raise BuildError("the chart makes random values that cannot be told from the rest", hint)
+        # A random name has to be fixed, also where another object refers to it.
+        names = {
+            old: new
+            for one, other in zip(real, probed, strict=True)
+            if isinstance(old := _name(one.obj)[1], str) and (new := str(_name(other.obj)[1])) != old
+        }
+        objects = []
+        for one, other in zip(real, probed, strict=True):
+            fresh = _renamed(one.obj, names) if names else one.obj
+            obj = probe.masked(fresh, other.obj)
+            objects.append(Built(obj, one.written_in, fresh=None if obj is fresh else fresh))
+        return objects
+
+    def _template(self, chart: dict[str, File], values: bytes) -> bytes:
+        from gitops_ctl.load.sources import programs
+
+        with programs.copy_of(chart) as folder:
+            try:
+                return programs.run_offline("helm", self.args, folder, values)
+            except programs.ProgramFailed as error:
+                at = self._position(error.message)
+                raise BuildError(f"helm template failed: {error.message}", at=at) from None
+
+    def _objects(self, printed: bytes) -> list[Built]:
+        parts = _SOURCE.split(printed)
+        objects: list[Built] = []
+        for name, text in zip([b"", *parts[1::2]], parts[::2], strict=True):
+            template = name.decode(errors="replace")
+            try:
+                documents = parse(normalised(text), duplicates=True)
+            except ParseError as error:
+                message = f"{template} prints what cannot be read: {error.message}"
+                raise BuildError(message, error.hint, self._position(template)) from None
+            objects += (Built(obj, template) for _, obj in flattened(documents) if obj != {})
+        return objects
+
+    def _position(self, said: str) -> Position | tuple[()]:
+        return template_position(self.release, said) or ()
+
+
+def template_position(release: Release, said: str) -> Position | None:
+    """The first template of the repo's that helm names in this text."""
+    for path, line in _TEMPLATE_IN_ERROR.findall(said):
+        if release.folder and f"{FOLDER}/{path}" in release.chart:
+            return Position(f"{release.folder}/{path}".removeprefix("./"), int(line or 1))
+    return None
+
+
+def _name(obj: Any) -> tuple[Any, Any]:
+    return dig(obj, "kind"), dig(obj, "metadata", "name")
+
+
+def _is_secret_data(obj: Any, at: FieldPath) -> bool:
+    return isinstance(obj, dict) and is_secret(obj) and len(at) == 2 and at[0] in ("data", "stringData")
+
+
+def _leak(obj: Any, at: FieldPath) -> BuildError:
+    where = f"{'.'.join(map(str, at))} of {'/'.join(map(str, _name(obj)))}"
+    return BuildError(f"an encrypted value would show in {where}", _KEEP_IN_SECRETS, ("spec", "valuesFiles"))
+
+
+def _checksums_that_differ(shown: Any, real: Any) -> list[FieldPath]:
+    """Raises BuildError if decrypting changes anything but those, and the values of a Secret."""
+    public, secret = dict(leaves(shown)), dict(leaves(real))
+    if public.keys() != secret.keys():
+        raise BuildError(
+            f"the fields of {'/'.join(map(str, _name(shown)))} depend on an encrypted value", _KEEP_IN_SECRETS
+        )
+    changed = [at for at, value in public.items() if value != secret[at] and not _is_secret_data(shown, at)]
+    for at in changed:
+        if at[-2:-1] != ("annotations",) or not re.fullmatch("[0-9a-f]{6,}", str(public[at])):
+            raise _leak(shown, at)
+    return changed
+
+
+def _at(value: Any, at: FieldPath) -> Any:
+    for step in at:
+        value = value[step]
+    return value
+
+
+def _each_text(value: Any, edit: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _each_text(each, edit) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_each_text(each, edit) for each in value]
+    return edit(value) if isinstance(value, str) else value
+
+
+def _edited(values: Object) -> Any:
+    return _each_text(values, lambda text: probe.with_stand_ins(text.encode()).decode())
+
+
+def _renamed(obj: Object, names: dict[str, str]) -> Any:
+    pattern = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
+    return _each_text(obj, lambda text: pattern.sub(lambda found: names[found[0]], text))

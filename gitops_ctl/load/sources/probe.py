@@ -1,0 +1,76 @@
+"""Finding a chart's random values, by rendering it a second time with its random functions replaced.
+
+The probe prints a placeholder wherever the chart prints a random value, and is the same each time. So it is
+what `rendered/` shows, and it changes exactly when something real changes, even inside a checksum.
+"""
+
+import re
+from base64 import b64decode
+from typing import Any
+
+RANDOM = "xxrandomxx"  # valid in a name, a label and plain YAML
+SALTED = "xxsaltedxx"  # followed by the hexadecimal form of what is hashed
+
+_PLACEHOLDER = f"printf `%[1]s` `{RANDOM}`"  # ignores further arguments
+_CERTIFICATE = f"dict `Cert` `{RANDOM}` `Key` `{RANDOM}`"
+_STAND_INS = {
+    **dict.fromkeys(("randAlpha", "randAlphaNum", "randAscii", "randBytes", "randNumeric"), _PLACEHOLDER),
+    **dict.fromkeys(("genPrivateKey", "shuffle"), _PLACEHOLDER),
+    **{
+        f"gen{what}{how}": _CERTIFICATE
+        for what in ("CA", "SelfSignedCert", "SignedCert")
+        for how in ("", "WithKey")
+    },
+    "uuidv4": f"`{RANDOM}`",
+    "randInt": "min",
+    "now": "(toDate `2006` `2000`)",
+    "ago": _PLACEHOLDER,
+    "bcrypt": f"printf `{SALTED}%x`",
+    "htpasswd": f"printf `%s:{SALTED}%x`",
+    "encryptAES": f"printf `{SALTED}%x%x`",
+}
+_LITERAL = rb'"(?:\\.|[^"\\\n])*+"|`[^`]*+`|/\*(?:(?!\*/|\{\{/\*).)*+\*/'
+_ACTION = re.compile(rb"\{\{(?:%b|(?!\}\}|\{\{).)*+\}\}" % _LITERAL, re.DOTALL)
+_NAME = re.compile("|".join(_STAND_INS).encode())
+_CALL = re.compile(rb"%b|(?<![\w.$])(%b)\b" % (_LITERAL, _NAME.pattern), re.DOTALL)
+
+
+def may_be_random(text: bytes) -> bool:
+    return b"{{" in text and _NAME.search(text) is not None and with_stand_ins(text) != text
+
+
+def with_stand_ins(text: bytes) -> bytes:
+    def stand_in(call: re.Match[bytes]) -> bytes:
+        return _STAND_INS[call[1].decode()].encode() if call[1] else call[0]
+
+    return _ACTION.sub(lambda action: _CALL.sub(stand_in, action[0]), text)
+
+
+def decoded(text: str) -> str | None:
+    """The text that this is the base64 of."""
+    try:
+        return b64decode(text, validate=True).decode()
+    except ValueError:
+        return None
+
+
+def masked(real: Any, probed: Any) -> Any:
+    """The real value, with the probe's wherever they differ by chance. `real` itself if they never do."""
+    if real == probed:
+        return real
+    if isinstance(real, dict) and isinstance(probed, dict) and real.keys() == probed.keys():
+        result: Any = {name: masked(value, probed[name]) for name, value in real.items()}
+    elif isinstance(real, list) and isinstance(probed, list) and len(real) == len(probed):
+        result = [masked(*pair) for pair in zip(real, probed, strict=True)]
+    elif isinstance(real, str) and isinstance(probed, str):
+        before, after = (decoded(real), decoded(probed)) if decoded(probed) else (real, probed)
+        # A template for another program is printed as it stands, and `keys` gives its items in any order.
+        is_fixed = (
+            before
+            and after
+            and (with_stand_ins(before.encode()) == after.encode() or sorted(before) == sorted(after))
+        )
+        result = real if is_fixed else probed
+    else:
+        result = probed
+    return real if result == real else result
