@@ -23,6 +23,7 @@ from gitops_ctl.runtime.errors import Failure, Retry, Waiting
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.sync.declared import Declared
 from gitops_ctl.sync.ordering import Ordering
+from gitops_ctl.sync.random_values import RandomValues
 from gitops_ctl.sync.store import GitSyncStore
 
 
@@ -43,6 +44,7 @@ class Documents:
         self.foreign_groups: Set[str] = set()
         self.manager = ownership.sync_manager(store.key.name)
         self.ordering = Ordering(writer, events, store, self.manager)
+        self._random_values = RandomValues(writer)
         self._writer = writer
         self._cache = writer.cache
         self._applier = applier
@@ -125,8 +127,9 @@ class Documents:
             await self._hand_over(key, declared)
             return
         try:
+            filled = await self._random_values.filled(document, declared.documents)
             await self.ordering.in_turn(
-                document, self._marked(document), partial(self._apply, document, declared)
+                document, self._marked(filled), partial(self._apply, filled, declared)
             )
         except Failure as failure:
             where = document.locate(())
@@ -193,6 +196,7 @@ class Documents:
             secrets=document.secrets,
             recreate=key in self.ordering.graph.runs,
         )
+        await self._save_random_values(document, declared, body)
         await self._applier.apply([body], claim)
         if key.group_kind in RUNNABLE:
             self._store.jobs.note_applied(body, self._cache.get(key))
@@ -201,6 +205,13 @@ class Documents:
             for version in body["spec"]["versions"]:
                 if version.get("served"):
                     await until_served(self._writer, [kind], f"{kind.group}/{version['name']}")
+
+    async def _save_random_values(self, document: Document, declared: Declared, body: Object) -> None:
+        """Before an object gets a chart's random values, the cluster must hold them for the others."""
+        store = document.random_values_in and declared.documents.get(document.random_values_in)
+        if store and store.key != document.key and is_current(self._marked(document), body):
+            filled = await self._random_values.filled(store, declared.documents)
+            await self._apply(filled, declared, self._marked(filled))
 
     def _suspension(self, document: Document, live: Object | None) -> str | None:
         """The commit says whose a document is: a member may have edited the marks on the live object."""
