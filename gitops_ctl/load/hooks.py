@@ -38,6 +38,11 @@ def why_left_out(hook: Object, annotation: str) -> Problem | None:
     )
 
 
+def is_left_out(written: Any) -> bool:
+    annotation = hook_annotation(written)
+    return annotation is not None and why_left_out(written, annotation) is not None
+
+
 def with_fixed_name(hook: Object) -> Object:
     """A hook with `generateName` gets a name that follows from it, so that its object can be found again."""
     metadata = hook["metadata"]

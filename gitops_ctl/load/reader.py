@@ -19,7 +19,7 @@ from gitops_ctl.load.unit import Declaration, DeclareInputs, PatchIndex, Unit, s
 from gitops_ctl.model.diagnostics import Diagnostic, Position, Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import labels
-from gitops_ctl.render.profile import _meets
+from gitops_ctl.render.selectors import selects
 from gitops_ctl.yamlio.yaml_file import YamlFile
 
 if TYPE_CHECKING:
@@ -193,12 +193,6 @@ def _add_releases(
                 "add one, or give its folder an entry under `specs`",
             )
             reading.diagnostics.append(Diagnostic(Position(path), message, hint, "warning", app=app.name))
-
-
-def selects(selector: Object, found: dict[str, str]) -> bool:
-    return selector.get("matchLabels", {}).items() <= found.items() and all(
-        _meets(found, requirement) for requirement in selector.get("matchExpressions", ())
-    )
 
 
 def _select_teams(reading: Reading, baselines: list[App]) -> Teams:

@@ -23,7 +23,7 @@ class SpecFile(Unit):
     """A file of manifests and specs."""
 
     def __init__(self, path: str, version: str, content: YamlFile | Unreadable, app: App) -> None:
-        self.source = content if isinstance(content, YamlFile) else None
+        self.app, self.source = app, content if isinstance(content, YamlFile) else None
         self._plain: dict[FieldPath, Any] | SpecError | None = None
         if isinstance(content, Unreadable):
             super().__init__(

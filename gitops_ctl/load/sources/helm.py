@@ -10,6 +10,7 @@ from typing import Any, Self
 import msgspec
 
 from gitops_ctl.check.schemas import api_versions
+from gitops_ctl.load.hooks import is_left_out
 from gitops_ctl.load.recognition import flattened
 from gitops_ctl.load.sources import archives, probe
 from gitops_ctl.load.sources.build import Build, BuildError, Built, File, Output, digest_of
@@ -94,7 +95,7 @@ class _Renderer:
             for at, value in leaves(each.obj):
                 if _SHOWS_ENCRYPTED.search(f"{at}{value}") and not _is_secret_data(each.obj, at):
                     raise _leak(each.obj, at)
-        return Output(objects, any(each.fresh for each in objects))
+        return Output(objects, any(each.fresh and not is_left_out(each.obj) for each in objects))
 
     def reveal(self, output: Output) -> Callable[[], Output] | None:
         if self.release.is_encrypted:

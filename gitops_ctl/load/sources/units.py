@@ -53,7 +53,8 @@ class BuiltOrigin:
         kind, name = dig(self.built.obj, "kind"), dig(self.built.obj, "metadata", "name")
         subject = "" if name is None or str(name) in problem.message else f"{kind}/{name}, "
         by = f"from {self.built.written_in}" if self.template else f"as built by {self.home.file}"
-        problem = problem._replace(message=f"{problem.message} [{subject}{by}]")
+        if subject or not (self.template and self.template(self.built.written_in)):
+            problem = problem._replace(message=f"{problem.message} [{subject}{by}]")
         if manifest := self._manifest():
             return manifest.diagnostic(problem)
         return Diagnostic(self(()), problem.message, problem.hint)
