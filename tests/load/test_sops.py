@@ -1,5 +1,6 @@
 """Secrets encrypted with the real sops and age."""
 
+import re
 import subprocess
 from base64 import b64decode
 
@@ -12,6 +13,7 @@ from tests.load.reading import TEAMS, VersionedTree, errors, load
 from tests.support.specs import config_map, document, website
 
 LOGIN = Key("", "Secret", "shop", "login")
+FOR_SHOP = {"gitops-ctl.namespace.shop": "allowed"}
 
 
 def secret(name="login", **values):
@@ -84,7 +86,7 @@ def test_offline_needs_no_sops_and_renders_the_same_sites(repo, encrypt, monkeyp
 
 def test_a_failed_decryption_stops_its_team_and_is_tried_again(repo, encrypt, monkeypatch):
     repo.settings(specs=TEAMS[:2])
-    encrypt(secret(), secret("second"))
+    encrypt(secret(password="hunter2", **FOR_SHOP), secret("second"))
     loader = Loader(decrypt=True)
     with monkeypatch.context() as patch:
         patch.delenv("SOPS_AGE_KEY_FILE")
@@ -101,6 +103,56 @@ def test_a_failed_decryption_stops_its_team_and_is_tried_again(repo, encrypt, mo
 def test_a_secret_copied_to_another_namespace_does_not_open(repo, encrypt):
     repo.write("specs/shop/login.yaml", encrypt(secret()).replace("namespace: shop", "namespace: blog"))
     assert "changed after it was encrypted" in errors(load(repo, decrypt=True))[0]
+
+
+def test_a_teams_file_opens_only_in_the_namespace_that_it_is_marked_for(repo, encrypt):
+    repo.settings(specs=TEAMS)
+    text = encrypt(secret(password="hunter2", **FOR_SHOP))
+    # The MAC still holds for this copy: it has the same values, in the same order.
+    copy = text.replace("    namespace: shop", "    labels: {was: shop}")
+    marker = re.search(r"gitops-ctl.namespace.shop: (.*)", text)
+    repo.write("specs/blog/copy.yaml", copy)
+    assert (
+        subprocess.run(
+            ["sops", "decrypt", repo.path / "specs/blog/copy.yaml"], capture_output=True
+        ).returncode
+        == 0
+    )
+    for forged, offline, words in (
+        (copy, True, "not encrypted for namespace blog, only for shop"),
+        (
+            copy.replace(marker[0], "gitops-ctl.namespace.blog: allowed"),
+            True,
+            "not encrypted for namespace blog",
+        ),
+        (copy.replace("namespace.shop", "namespace.blog"), False, "cannot decrypt"),
+    ):
+        repo.write("specs/blog/copy.yaml", forged)
+        assert bool(errors(load(repo))) == offline
+        snapshot = load(repo, decrypt=True)
+        (error,) = errors(snapshot)
+        assert (error.startswith("specs/blog/copy.yaml"), words in error) == (True, True)
+        assert {key: each.body["data"] for key, each in snapshot.documents.items()} == {
+            LOGIN: {"password": "aHVudGVyMg=="}
+        }
+
+
+def test_a_marker_that_sops_did_not_authenticate_is_refused(repo, encrypt):
+    repo.settings(specs=TEAMS[:2])
+    lookalike = {"gitops-ctl.namespace.shop": "ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]"}
+    encrypt(secret(password="hunter2", **lookalike), fields="^password$")
+    assert "marker was not encrypted" in errors(load(repo, decrypt=True))[0]
+
+
+def test_a_teams_file_without_a_marker_is_upgraded_by_one_command(repo, encrypt):
+    encrypt(secret())
+    before = load(repo, decrypt=True).documents[LOGIN]
+    repo.settings(specs=TEAMS[:2])
+    assert "add `gitops-ctl.namespace.shop: allowed` under `stringData`" in errors(load(repo))[0]
+    marker = '["stringData"]["gitops-ctl.namespace.shop"]'
+    subprocess.run(["sops", "set", repo.path / "specs/shop/login.yaml", marker, '"allowed"'], check=True)
+    after = load(repo, decrypt=True).documents[LOGIN]
+    assert (after.body, after.content) == (before.body, before.content)
 
 
 def test_an_error_in_the_plain_text_does_not_show_it(repo, encrypt):
