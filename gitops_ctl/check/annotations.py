@@ -26,7 +26,7 @@ def annotation_problems(obj: Object) -> Iterator[Problem]:
     for name, value in annotations.items():
         path = ("metadata", "annotations", name)
         if name in _KNOWN:
-            if name in _SWITCHES and type(value) is str and value not in ("true", "false"):
+            if name in _SWITCHES and isinstance(value, str | None) and value not in ("true", "false"):
                 yield Problem(path, f'`{name}` must be "true" or "false"')
         elif name[:1] in "gG" and _is_meant_as_ours(name):
             word = name.rpartition("/")[2]

@@ -20,6 +20,10 @@ def _choice(words: str) -> Object:
     return {"enum": [*words.split(), ""]}
 
 
+def _strictly(words: str) -> Object:
+    return {"enum": words.split()}
+
+
 def _between(least: int, most: int | None = None) -> Object:
     return {"minimum": least} | ({} if most is None else {"maximum": most})
 
@@ -96,7 +100,7 @@ _RELATIVE = {
     "not": {"type": "string", "pattern": r"^/|(^|/)\.\.(/|$)"},
     "x-expects": "a relative path without `..`",
 }
-_ACCESS_MODES = _needed(_each(_choice("ReadWriteOnce ReadOnlyMany ReadWriteMany ReadWriteOncePod")))
+_ACCESS_MODES = _needed(_each(_strictly("ReadWriteOnce ReadOnlyMany ReadWriteMany ReadWriteOncePod")))
 _AMOUNTS = _each(_NATURAL)
 _ZERO = [0, "0%"]
 
@@ -114,12 +118,8 @@ _PROFILE = {
         _unless(_has(type="Localhost"), _has("localhostProfile"), "`Localhost` needs a `localhostProfile`")
     ],
 }
-_REPLICATED = {
-    "replicas": _NATURAL,
-    "minReadySeconds": _NATURAL,
-    "selector": _REQUIRED,
-    "template": _REQUIRED,
-}
+_SELECTING = {"minReadySeconds": _NATURAL, "selector": _REQUIRED, "template": _REQUIRED}
+_REPLICATED = {**_SELECTING, "replicas": _NATURAL}
 _WEBHOOK = {
     **dict.fromkeys(("name", "clientConfig", "admissionReviewVersions"), _REQUIRED),
     "sideEffects": _needed(_choice("None NoneOnDryRun")),
@@ -134,6 +134,7 @@ _METRICS = {"Resource": "resource", "ContainerResource": "containerResource"} | 
 _BY_TYPE: dict[str, Object] = {
     "meta.ObjectMeta": {
         "labels": _LABELS,
+        "finalizers": _each(_LABEL_KEY | {"minLength": 1}),
         "annotations": {"propertyNames": _form(f"({_DOMAIN.replace('a-z', 'a-zA-Z')}/)?{_WORD}", _KEY_FORM)},
     },
     "meta.LabelSelector": {"matchLabels": _LABELS},
@@ -158,7 +159,7 @@ _BY_TYPE: dict[str, Object] = {
     },
     "core.Container": {
         "name": _needed(_LABEL),
-        "image": _REQUIRED,
+        "image": _needed(_form(r"\S(.*\S)?", "an image's name, with no space around it")),
         "imagePullPolicy": _choice("Always IfNotPresent Never"),
         "terminationMessagePolicy": _choice("File FallbackToLogsOnError"),
         "restartPolicy": _choice("Always OnFailure Never"),
@@ -249,6 +250,7 @@ _BY_TYPE: dict[str, Object] = {
     },
     "core.Toleration": {
         "key": _LABEL_KEY,
+        "value": _LABEL_VALUE | {"pattern": f"^({_WORD}|-[0-9]+)?$"},
         "operator": _choice("Equal Exists Lt Gt"),
         "effect": _choice("NoSchedule PreferNoSchedule NoExecute"),
         _ALSO: [
@@ -291,8 +293,12 @@ _BY_TYPE: dict[str, Object] = {
         "progressDeadlineSeconds": _POSITIVE,
     },
     "apps.ReplicaSetSpec": _REPLICATED,
-    "apps.DaemonSetSpec": {**_REPLICATED, "revisionHistoryLimit": _NATURAL},
-    "apps.StatefulSetSpec": {**_REPLICATED, "podManagementPolicy": _choice("OrderedReady Parallel")},
+    "apps.DaemonSetSpec": {**_SELECTING, "revisionHistoryLimit": _NATURAL},
+    "apps.StatefulSetSpec": {
+        **_REPLICATED,
+        "serviceName": _SUBDOMAIN,
+        "podManagementPolicy": _choice("OrderedReady Parallel"),
+    },
     "apps.DeploymentStrategy": {
         "type": _choice("RollingUpdate Recreate"),
         _ALSO: [
@@ -346,6 +352,7 @@ _BY_TYPE: dict[str, Object] = {
     },
     "autoscaling.HPAScalingRules": {
         "stabilizationWindowSeconds": _between(0, 3600),
+        "policies": {"minItems": 1},
         "selectPolicy": _choice("Max Min Disabled"),
     },
     "autoscaling.HPAScalingPolicy": {
@@ -421,7 +428,7 @@ _BY_TYPE: dict[str, Object] = {
         ],
     },
     "networking.IngressClassSpec": {"controller": _REQUIRED},
-    "networking.NetworkPolicySpec": {"policyTypes": _each(_choice("Ingress Egress"))},
+    "networking.NetworkPolicySpec": {"policyTypes": _each(_strictly("Ingress Egress"))},
     "networking.NetworkPolicyPort": {"port": _PORT_OR_NAME, "endPort": _PORT, "protocol": _PROTOCOL},
     "networking.NetworkPolicyPeer": {
         _ALSO: [
@@ -503,7 +510,7 @@ _BY_TYPE: dict[str, Object] = {
     "admissionregistration.WebhookClientConfig": {_ALSO: [_one_of("service url")]},
     "admissionregistration.RuleWithOperations": {
         **dict.fromkeys(("apiGroups", "apiVersions", "resources"), _REQUIRED),
-        "operations": _needed(_each(_choice("CREATE UPDATE DELETE CONNECT *"))),
+        "operations": _needed(_each(_strictly("CREATE UPDATE DELETE CONNECT *"))),
     },
     "apiextensions.CustomResourceDefinitionSpec": {
         **dict.fromkeys(("group", "names", "versions"), _REQUIRED),

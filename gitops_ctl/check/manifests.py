@@ -46,7 +46,8 @@ def manifest_problems(kind: GroupKind, obj: Object, *, encrypted: bool = False) 
         yield from _strings(obj, ("spec", "selector"))
     elif kind in _AMOUNTS_AT and isinstance(amounts := dig(obj, *_AMOUNTS_AT[kind]), dict):
         yield from (
-            each._replace(path=_AMOUNTS_AT[kind] + each.path) for each in checked(amounts, _Amounts)[1]
+            each._replace(path=_AMOUNTS_AT[kind] + each.path)
+            for each in checked(_judged(amounts), _Amounts)[1]
         )
     elif (pod := POD_AT.get(kind)) is not None:
         yield from _pod(obj, pod)
@@ -63,8 +64,6 @@ def _unknown(obj: Object, path: FieldPath, known: tuple[str, ...]) -> Iterator[P
 def _not_text(path: FieldPath, value: Any, what: str) -> Problem:
     if isinstance(value, dict | list):
         return Problem(path, f"{what} must be a string", "quote it, or start a block of text with `|`")
-    if value is None:
-        return Problem(path, f"{what} is missing", 'write "" for an empty one')
     found = "true or false" if isinstance(value, bool) else "a number"
     return Problem(path, f"{what} must be a string, but YAML reads this as {found}", "quote it")
 
@@ -73,7 +72,7 @@ def _strings(obj: Object, path: tuple[str, ...]) -> Iterator[Problem]:
     values = dig(obj, *path)
     if isinstance(values, dict):
         for name, value in values.items():
-            if type(value) is not str:
+            if type(value) is not str and value is not None:  # the server reads null as ""
                 yield _not_text((*path, name), value, f"a value in `{path[-1]}`")
     elif values is not None:
         yield Problem(
@@ -124,25 +123,34 @@ def _pod(obj: Object, pod: tuple[str, ...]) -> Iterator[Problem]:
                 if not isinstance(value := dig(variable, "value"), str | None):
                     yield _not_text((*at, *path, "value"), value, "an environment variable's value")
             for path, word in (*items(container, "command"), *items(container, "args")):
-                if not isinstance(word, str):
+                if not isinstance(word, str | None):
                     yield _not_text((*at, *path), word, f"an item of `{path[0]}`")
 
 
 def _resources(container: Any) -> list[Problem]:
-    # The server prints 1.2Gi as 1288490188800m, so a long number with `m` is not a typo for `Mi`.
     sides = {
-        side: {name: each for name, each in amounts.items() if not re.fullmatch(r"\d{7,}m|None", str(each))}
+        side: _judged(amounts)
         for side in ("requests", "limits")
         if isinstance(amounts := dig(container, "resources", side), dict)
     }
     return checked({"resources": sides}, dict[str, Resources])[1] if sides else []
 
 
+def _judged(amounts: Object) -> Object:
+    """Without what the server accepts and a Website does not: null, spaces, and a fraction of a byte."""
+    return {
+        name: each.strip() if type(each) is str else each
+        for name, each in amounts.items()
+        if each is not None and not (name == "memory" and re.fullmatch(r"[0-9.]+m?", str(each)))
+    }
+
+
 def folded(secret: Object) -> Object:
     """The Secret with `stringData` folded into `data`. An apply cannot remove a key set by `stringData`."""
-    data = {name: _unwrapped(value) for name, value in (secret.get("data") or {}).items()}
+    data = {name: _unwrapped(value or "") for name, value in (secret.get("data") or {}).items()}
     data |= {
-        name: b64encode(text.encode()).decode() for name, text in (secret.get("stringData") or {}).items()
+        name: b64encode((text or "").encode()).decode()
+        for name, text in (secret.get("stringData") or {}).items()
     }
     rest = {field: value for field, value in secret.items() if field not in ("data", "stringData")}
     return {**rest, "data": data} if data else rest

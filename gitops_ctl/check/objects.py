@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Set
+from functools import cache
 
+from gitops_ctl.api.hints import closest
 from gitops_ctl.api.known_kinds import BUILT_IN, NEWEST_KUBERNETES, minor
 from gitops_ctl.check import pod_security, schemas
 from gitops_ctl.check.custom_schemas import object_schema, served_versions
-from gitops_ctl.check.faults import ObjectFault
+from gitops_ctl.check.faults import WARNING_CHECKS, ObjectFault
 from gitops_ctl.check.quota import LIMIT_RANGE, quota_faults
 from gitops_ctl.check.references import reference_faults
-from gitops_ctl.check.validator import Gap, Validator
+from gitops_ctl.check.validator import Validator, follows_from
 from gitops_ctl.check.workloads import POD_AT
 from gitops_ctl.model.builtin import CRD, NAMESPACE, RESOURCE_QUOTA
-from gitops_ctl.model.diagnostics import Problem
+from gitops_ctl.model.diagnostics import FieldPath, Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.nested import dig
 
@@ -32,7 +34,7 @@ def object_faults(
     """
     kinds = _Kinds(version, {**(saved_crds or {}), **_declared_crds(objects)})
     faults: list[ObjectFault] = []
-    gaps: dict[Key, list[Gap]] = {}
+    gaps: dict[Key, list[FieldPath]] = {}
     by_namespace: dict[str, dict[Key, Object]] = defaultdict(dict)
     for key, obj in objects.items():
         validator = kinds.validator(key, obj["apiVersion"], faults)
@@ -47,7 +49,7 @@ def object_faults(
 
     cluster_wide = by_namespace.pop("", {})
     later = [
-        ObjectFault(key, problem)
+        kinds.graded(key, problem)
         for key, obj in cluster_wide.items()
         if key[:2] == NAMESPACE
         for problem in pod_security.label_problems(obj)
@@ -58,9 +60,7 @@ def object_faults(
         if any(key[:2] in (RESOURCE_QUOTA, LIMIT_RANGE) for key in members):
             later += quota_faults({key: obj for key, obj in members.items() if "quota" not in skipped(key)})
         later += reference_faults(members, may_exist)
-    faults += (
-        each for each in later if not any(gap.may_cause(each.problem) for gap in gaps.get(each.key, ()))
-    )
+    faults += (each for each in later if not follows_from(each.problem, gaps.get(each.key, ())))
     return [each for each in faults if each.problem.check not in skipped(each.key)]
 
 
@@ -80,6 +80,11 @@ def _pod_security_faults(
         if policy and (at := POD_AT.get(key[:2])) is not None and dig(obj, *at, "spec"):
             for problem in pod_security.pod_problems(dig(obj, *at), policy, key.namespace):
                 yield ObjectFault(key, problem._replace(path=at + problem.path))
+
+
+@cache
+def _built_in_validator(release: schemas.Release, name: str) -> Validator:
+    return Validator(release.schema(name))
 
 
 class _Kinds:
@@ -112,16 +117,16 @@ class _Kinds:
                 f"{problem.message} (by the schemas of {self._release}, the nearest that gitops-ctl has)"
             )
             return ObjectFault(key, problem._replace(message=message), "warning")
-        return ObjectFault(key, problem)
+        return ObjectFault(key, problem, "warning" if problem.check in WARNING_CHECKS else "error")
 
     def _compile(self, kind: GroupKind, api_version: str) -> Validator | Problem | None:
         release = self._release
         if name := release.kinds.get(f"{api_version}/{kind.kind}"):
-            return Validator(release.schema(name))
+            return _built_in_validator(release, name)
         if kind in BUILT_IN:
             return self._unserved(kind, api_version)
         if kind not in self._crds:
-            return None
+            return self._misspelt_group(kind)
         served = served_versions(self._crds[kind])
         if (version := api_version.rpartition("/")[2]) not in served:
             hint = f"use {' or '.join(f'`{kind.group}/{each}`' for each in served)}" if served else ""
@@ -131,6 +136,14 @@ class _Kinds:
             return Validator(object_schema(served[version], release.schema("meta.v1.ObjectMeta")))
         except (ValueError, TypeError):
             return Problem(("kind",), f"the CRD of {kind.kind} has a malformed schema", check="schema")
+
+    def _misspelt_group(self, kind: GroupKind) -> Problem | None:
+        groups = [each.group for each in BUILT_IN if each.kind == kind.kind]
+        # x-k8s.io is for the custom kinds of Kubernetes' own projects.
+        if kind.group.endswith(".x-k8s.io") or not (group := closest(kind.group, groups)):
+            return None
+        hint = f"did you mean `{group}`?"
+        return Problem(("apiVersion",), f"this API group has no kind {kind.kind}", hint, check="api-version")
 
     def _unserved(self, kind: GroupKind, api_version: str) -> Problem:
         message = f"{self._release} does not serve {kind.kind} in {api_version}"

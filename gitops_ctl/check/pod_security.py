@@ -62,8 +62,8 @@ def label_problems(namespace: Object) -> Iterator[Problem]:
         if mode == name:
             continue
         if mode.removesuffix("-version") not in _MODES:
-            hint = did_you_mean(mode, _MODES)
-            yield Problem(path, "unknown Pod Security label", hint, of_key=True, check="pod-security")
+            hint = did_you_mean(mode, [*_MODES, *(f"{each}-version" for each in _MODES)])
+            yield Problem(path, "Pod Security ignores this unknown label", hint, of_key=True, check="label")
         elif mode in _MODES and value not in _LEVELS:
             message = f"the Pod Security level must be one of {', '.join(_LEVELS)}"
             yield Problem(path, message, did_you_mean(value, _LEVELS), check="pod-security")

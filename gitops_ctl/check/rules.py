@@ -159,6 +159,16 @@ def _requests_within_limits(resources: Object) -> Iterator[Problem]:
             )
 
 
+def _whole_bytes(resources: Object) -> Iterator[Problem]:
+    for side in ("requests", "limits"):
+        # The server prints 1.2Gi as 1288490188800m, so only a small amount is a slip.
+        if (memory := resources.get(side, {}).get("memory")) and 0 < thousandths(memory) < 10**8:
+            number = str(memory).strip().removesuffix("m")
+            if number.replace(".", "").isdigit():
+                message = "this is a tiny amount of memory: with no unit it is bytes, and `m` is thousandths"
+                yield Problem((side, "memory"), message, f"did you mean `{number}Mi`?", check="units")
+
+
 def _schedule(spec: Object) -> Iterator[Problem]:
     if spec.get("schedule") and (fault := schedule_fault(spec["schedule"])):
         yield Problem(("schedule",), *fault, check="schedule")
@@ -246,11 +256,17 @@ def _service_ports(spec: Object) -> Iterator[Problem]:
 def _address_ranges(block: Object) -> Iterator[Problem]:
     listed: list[tuple[FieldPath, str]] = [(("cidr",), block["cidr"])] if block.get("cidr") else []
     listed += ((("except", index), each) for index, each in enumerate(block.get("except", ())))
+    whole = None
     for path, text in listed:
         try:
-            ip_network(text if "/" in text else "", strict=False)
+            network = ip_network(text if "/" in text else "", strict=False)
         except ValueError:
             yield _invalid(path, "this is not an address range", "write it like 10.0.0.0/8")
+            continue
+        if path == ("cidr",):
+            whole = network
+        elif whole and not (network.network_address in whole and network.prefixlen > whole.prefixlen):
+            yield _invalid(path, "an exception must be a smaller range inside `cidr`")
 
 
 # Limits, access and extension
@@ -294,7 +310,7 @@ RULES: dict[str, tuple[Rule, ...]] = {
     "meta.ObjectMeta": (_annotations_size,),
     "core.Pod": (_pod,),
     "core.Container": (_unique_port_names, _probe_thresholds),
-    "core.ResourceRequirements": (_requests_within_limits,),
+    "core.ResourceRequirements": (_requests_within_limits, _whole_bytes),
     "core.ReplicationControllerSpec": (_template("Always"),),
     **{
         f"apps.{kind}Spec": _LONG_RUNNING for kind in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")

@@ -51,13 +51,15 @@ class Release:
     def schema(self, notation: Any) -> Object:
         """A type's schema, with no `$ref`. An object's `title` names its type, as in `core.Pod`."""
         if isinstance(notation, dict) and "map" in notation:
-            return {"type": "object", "additionalProperties": self.schema(notation["map"])}
+            null = {"default": ""} if notation["map"] == "string" else {}
+            return {"type": "object", "additionalProperties": self.schema(notation["map"]) | null}
         if isinstance(notation, dict):
             keys = {UNIQUE_BY: notation["keys"]} if "keys" in notation else {}
             return {"type": "array", "items": self.schema(notation["list"]), **keys}
         if notation not in self._schemas:
             from gitops_ctl.check.constraints import constrained  # rendering a chart needs only `kinds`
 
+            self._schemas[notation] = {}  # a type that contains itself is checked only at the top
             group, _, name = notation.split(".")
             fields = {field: self.schema(each) for field, each in self._types[notation].items()}
             plain = {"type": "object", "properties": fields, "additionalProperties": False}

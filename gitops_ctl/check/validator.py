@@ -1,10 +1,11 @@
 """Checks objects against one schema, and against the rules of the types in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import jsonschema_rs
 
+from gitops_ctl.api.hints import closest
 from gitops_ctl.check.rules import RULES, Rule, duplicates
 from gitops_ctl.check.schema_errors import explained
 from gitops_ctl.check.schemas import UNIQUE_BY
@@ -23,28 +24,26 @@ _TYPES: dict[str, tuple[type, ...]] = {
 _EMPTY = {"object": dict, "array": list, "string": str, "integer": int, "number": int, "boolean": bool}
 
 
-class Gap(NamedTuple):
-    """A value that breaks the schema. Other problems that may only follow from it are not reported."""
+# For the checks that report something as absent: the fields in which they look for it.
+_LOOKS_IN = {
+    "volume": {"volumes", "volumeClaimTemplates"},
+    "selector": {"selector", "matchLabels", "metadata", "labels"},
+    "pod-security": {"securityContext"},
+    "quota": {"resources", "requests", "limits"},
+}
 
-    path: FieldPath
-    is_scalar: bool
 
-    def may_cause(self, problem: Problem) -> bool:
-        parent = self.path[:-1]
-        if not parent:  # an extra field at the top hides only itself
-            return problem.path[:1] in ((), self.path)
-        beside = problem.path[: len(parent)] == parent
-        return beside and (
-            not self.is_scalar
-            or len(problem.path) <= len(self.path)
-            or problem.path[: len(self.path)] == self.path
-        )
+def follows_from(problem: Problem, gaps: Iterable[FieldPath]) -> bool:
+    """Whether the problem may be only a result of one of the fields that break the schema."""
+    if problem.check == "schema":  # these rules compare a field with its neighbours
+        return any(gap[: len(problem.path)] == problem.path or gap[:-1] == problem.path[:-1] for gap in gaps)
+    return any(not _LOOKS_IN.get(problem.check, set()).isdisjoint(gap) for gap in gaps)
 
 
 class Verdict(NamedTuple):
     sound: Object  # the object with no null, no unknown field and no value of the wrong type
     problems: list[Problem]
-    gaps: list[Gap]
+    gaps: list[FieldPath]  # the fields that break the schema, a misspelt one by its right name
 
 
 class Validator:
@@ -59,18 +58,18 @@ class Validator:
 
     def check(self, obj: Object) -> Verdict:
         problems: list[Problem] = []
-        gaps: list[Gap] = []
+        gaps: list[FieldPath] = []
         if not self._compiled.is_valid(obj):
             obj = _as_stored(obj, self._schema)
             sound = _without_gaps(obj, self._schema, (), gaps)
             problems += explained(self._compiled.iter_errors(obj), self._schema, obj)
-            gaps += (Gap(each.path, True) for each in problems)
+            gaps += (each.path for each in problems if not each.of_key)
             problems = [each._replace(check="schema") for each in problems]
             obj = sound
         if self._plan:
             broken: list[Problem] = []
             _run(self._plan, obj, (), broken)
-            problems += (each for each in broken if not any(gap.may_cause(each) for gap in gaps))
+            problems += (each for each in broken if not follows_from(each, gaps))
         return Verdict(obj, problems, gaps)
 
 
@@ -96,6 +95,8 @@ def _as_stored(value: Any, schema: Object) -> Any:
         inner = _inner(schema, name)
         if each is not None or inner is None or inner.get("x-nullable"):
             stored[name] = each
+        elif "default" in inner:
+            stored[name] = inner["default"]
     return {name: _as_stored(each, _inner(schema, name) or {}) for name, each in stored.items()}
 
 
@@ -106,21 +107,20 @@ def _fits(value: Any, schema: Object) -> bool:
     )
 
 
-def _without_gaps(value: Any, schema: Object, path: FieldPath, gaps: list[Gap]) -> Any:
+def _without_gaps(value: Any, schema: Object, path: FieldPath, gaps: list[FieldPath]) -> Any:
+    """The value without its unknown fields, and those of the wrong type. Adds their paths to `gaps`."""
     if not schema or type(value) not in (dict, list):
         return value
     kept = {}
     for step, each in enumerate(value) if type(value) is list else value.items():
-        inner = _inner(schema, step)
-        if inner is not None and _fits(each, inner):
+        if (inner := _inner(schema, step)) is None:
+            gaps.append((*path, closest(step, schema["properties"]) or step))
+        elif _fits(each, inner):
             kept[step] = _without_gaps(each, inner, (*path, step), gaps)
-            continue
-        expected = str(inner.get("type")) if inner else ""
-        gaps.append(
-            Gap((*path, step), type(each) not in (dict, list) and expected not in ("object", "array"))
-        )
-        if type(value) is list:  # later items keep their index
-            kept[step] = _EMPTY.get(expected, str)()
+        else:
+            gaps.append((*path, step))
+            if type(value) is list:  # later items keep their index
+                kept[step] = _EMPTY.get(str(inner.get("type")), str)()
     return list(kept.values()) if type(value) is list else kept
 
 

@@ -54,7 +54,7 @@ def items(value: Any, *path: str) -> list[tuple[FieldPath, Any]]:
 def thousandths(amount: Quantity) -> int:
     """A quantity in thousandths, rounded up as the server does. 0 if it is malformed."""
     try:
-        return ceil(parse(amount) * 1000)
+        return ceil(parse(amount.strip() if isinstance(amount, str) else amount) * 1000)
     except ValueError:
         return 0
 

@@ -14,14 +14,15 @@ from gitops_ctl.cli import options
 def validate(root: Path, cluster: str | None, output: str) -> None:
     """Check the specs and gitops.yaml, with no cluster.
 
-    Exits 1 if there is an error. Warnings do not fail it.
+    Also checks every object as the API server would: its schema, Pod Security and quota. Exits 1 if there is
+    an error. Warnings and notes do not fail it.
     """
     from gitops_ctl.load.working_tree import load_working_tree
     from gitops_ctl.model.wording import counted
     from gitops_ctl.report.diagnostics import annotate, as_json, show, tally
     from gitops_ctl.report.text import inert_json
 
-    repo = load_working_tree(root, cluster)
+    repo = load_working_tree(root, cluster, predict=True)
     diagnostics = repo.diagnostics
     documents = len({key for snapshot in repo.snapshots for key in snapshot.documents})
     if output == "json":

@@ -1,13 +1,18 @@
 """The CRDs that `gitops-ctl schemas` saved in the repo, for custom kinds that the repo does not define."""
 
+from collections.abc import Mapping, Set
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from gitops_ctl.api.known_kinds import NAMESPACED
 from gitops_ctl.git.tree import Tree
 from gitops_ctl.load.recognition import definition
-from gitops_ctl.model.diagnostics import Diagnostic, InvalidRepo, Position
+from gitops_ctl.load.snapshot import Snapshot
+from gitops_ctl.model.builtin import CRD
+from gitops_ctl.model.diagnostics import Diagnostic, Fatal, InvalidRepo, Position
 from gitops_ctl.model.identity import GroupKind, Object
 
 _FOLDER = ".schemas"  # hidden, so that no app reads it as specs
@@ -59,7 +64,27 @@ class SavedScopes:
         return dict(self._scopes)
 
 
-def file_content(crd: Object) -> bytes:
+def undefined_kinds(snapshot: Snapshot) -> set[GroupKind]:
+    """The custom kinds that the repo uses, and has no CRD for."""
+    crds = (document.body for key, document in snapshot.documents.items() if key.group_kind == CRD)
+    defined = {found[0] for crd in crds if (found := definition(crd))}
+    return {key.group_kind for key in (*snapshot.objects, *snapshot.faulty)} - NAMESPACED.keys() - defined
+
+
+def save(root: Path, cluster: str | None, crds: Mapping[GroupKind, Object], unused: Set[GroupKind]) -> None:
+    home = root / folder(cluster)
+    paths = {kind: home / f"{kind}.json".lower().replace("/", "_") for kind in (*crds, *unused)}
+    if any(path.resolve() != root.resolve() / path.relative_to(root) for path in paths.values()):
+        raise Fatal(f"{folder(cluster)} has a symlink, which is not written through: remove it")
+    for kind, path in paths.items():
+        if kind in crds:
+            home.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(_file_content(crds[kind]))
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _file_content(crd: Object) -> bytes:
     """The parts of a live CRD that `validate` reads, as byte-stable JSON."""
     spec = crd["spec"]
     versions = [

@@ -20,26 +20,43 @@ class LoadedRepo(NamedTuple):
         return all(each.severity != "error" for each in self.diagnostics)
 
 
-def load_working_tree(root: Path, cluster: str | None, *, every_cluster: bool = True) -> LoadedRepo:
-    """Loads the named cluster, or else every cluster. Errors in gitops.yaml are returned as diagnostics."""
+def load_working_tree(
+    root: Path, cluster: str | None, *, every_cluster: bool = True, predict: bool = False
+) -> LoadedRepo:
+    """Loads the named cluster, or else every cluster. Errors in gitops.yaml are returned as diagnostics.
+
+    `predict` adds what only `validate` reports: what the API server would say, and notes.
+    """
     tree = WorkingTree(root)
     try:
         settings = read_settings(tree)
+        is_single = cluster is not None or not settings.clusters or not every_cluster
+        names: list[str | None] = [cluster] if is_single else [*settings.clusters]
+        snapshots = [Loader(name).load(tree) for name in names]
+        found = [_diagnostics(tree, each, predict) for each in snapshots]
     except InvalidRepo as error:
         return LoadedRepo([], error.diagnostics)
-    if cluster is not None or not settings.clusters or not every_cluster:
-        snapshot = Loader(cluster).load(tree)
-        return LoadedRepo([snapshot], snapshot.diagnostics, snapshot.settings.rendered)
+    if is_single:
+        return LoadedRepo(snapshots, found[0], snapshots[0].settings.rendered)
 
-    snapshots = [Loader(name).load(tree) for name in settings.clusters]
     affected: dict[Diagnostic, list[str]] = {}
-    for name, snapshot in zip(settings.clusters, snapshots, strict=True):
-        for diagnostic in snapshot.diagnostics:
+    for name, diagnostics in zip(settings.clusters, found, strict=True):
+        for diagnostic in diagnostics:
             affected.setdefault(diagnostic, []).append(name)
-    diagnostics = [
+    merged = [
         each
-        if len(names) == len(snapshots)
-        else each._replace(message=f"{each.message} [{', '.join(names)}]")
-        for each, names in affected.items()
+        if len(clusters) == len(names)
+        else each._replace(message=f"{each.message} [{', '.join(clusters)}]")
+        for each, clusters in affected.items()
     ]
-    return LoadedRepo(snapshots, sorted(diagnostics), settings.rendered)
+    return LoadedRepo(snapshots, sorted(merged), settings.rendered)
+
+
+def _diagnostics(tree: WorkingTree, snapshot: Snapshot, predict: bool) -> list[Diagnostic]:
+    if not predict:
+        return [each for each in snapshot.diagnostics if each.severity != "note"]
+    # Imported late, so that `render` and `diff` load no schemas.
+    from gitops_ctl.load.predictions import predicted
+    from gitops_ctl.load.saved_schemas import read_crds
+
+    return sorted([*snapshot.diagnostics, *predicted(snapshot, read_crds(tree, snapshot.settings.cluster))])

@@ -1,0 +1,146 @@
+"""Runs the checks of `validate` on a snapshot, and finds the line to fix for each fault."""
+
+from collections.abc import Iterator, Mapping, Set
+from itertools import takewhile
+from typing import Any
+
+from gitops_ctl.api.hints import did_you_mean
+from gitops_ctl.api.kinds import RELEASE, TARGET, WEBSITE
+from gitops_ctl.check.faults import ADMISSION_CHECKS, CHECKS, ObjectFault
+from gitops_ctl.check.objects import object_faults
+from gitops_ctl.load.patch_origin import traced, value_at
+from gitops_ctl.load.snapshot import Snapshot
+from gitops_ctl.model import well_known
+from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, Problem
+from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.model.nested import dig
+
+_SKIP = ("metadata", "annotations", well_known.SKIP_CHECK)
+
+
+def predicted(snapshot: Snapshot, saved_crds: Mapping[GroupKind, Object]) -> list[Diagnostic]:
+    """What the API server would say of the snapshot's objects, beyond the snapshot's own diagnostics."""
+    rejected: dict[Key, Object] = {}
+    objects = {**snapshot.objects, **rejected}
+    faults = object_faults(
+        objects,
+        version=snapshot.settings.kubernetes_version,
+        saved_crds=saved_crds,
+        skipped=lambda key: _skipped(snapshot, objects, key),
+        may_exist=lambda key: key in snapshot.faulty or snapshot.may_hide(key, None),
+    )
+    known = {each.position for each in snapshot.diagnostics if each.severity == "error"}
+    located = ((fault, _Locator(snapshot, objects).diagnostic(fault)) for fault in faults)
+    found = (each for fault, each in located if not (fault.key in rejected and each.position in known))
+    return sorted({*found, *_unknown_skips(snapshot)})
+
+
+def refused_by_admission(snapshot: Snapshot) -> list[Diagnostic]:
+    """The Pod Security and quota diagnostics, which a dry run of a workload does not show."""
+    return [each for each in predicted(snapshot, {}) if each.check in ADMISSION_CHECKS]
+
+
+def _names(obj: Object) -> set[str]:
+    value = dig(obj, *_SKIP)
+    return {each.strip() for each in value.split(",")} - {""} if isinstance(value, str) else set()
+
+
+def _skipped(snapshot: Snapshot, objects: Mapping[Key, Object], key: Key) -> Set[str]:
+    """A spec's annotation holds for its children."""
+    names = _names(objects[key])
+    for source in snapshot.produced.get(key, ()):
+        if document := snapshot.documents.get(source):
+            names |= _names(document.body)
+    if (document := snapshot.documents.get(key)) and document.ciphertext:
+        names.add("size")  # ciphertext is longer than the values
+    return names
+
+
+def _unknown_skips(snapshot: Snapshot) -> Iterator[Diagnostic]:
+    for key, document in snapshot.documents.items():
+        if "annotations" in document.body["metadata"]:
+            for name in _names(document.body).difference(CHECKS):
+                hint = did_you_mean(name, CHECKS) or f"the checks are {', '.join(CHECKS)}"
+                problem = Problem(_SKIP, f"there is no check named `{name[:40]}`", hint)
+                yield _Locator(snapshot, {}).diagnostic(ObjectFault(key, problem))
+
+
+class _Locator:
+    def __init__(self, snapshot: Snapshot, objects: Mapping[Key, Object]) -> None:
+        self._snapshot, self._objects = snapshot, objects
+
+    def diagnostic(self, fault: ObjectFault) -> Diagnostic:
+        key, problem, severity, other = fault
+        declared = self._snapshot.declared
+        message = problem.message
+        if other and (second := self._source(other)) != self._source(key):
+            message += f"; see {declared[second].origin(())}"
+        source, path = (key, problem.path) if key in declared else self._in_spec(key, problem.path)
+        declaration = declared[source]
+        document = declaration.document
+        operations = [
+            ((*patch.at, "patch", index), operation)
+            for patch in (declaration.patches if document else ())
+            for index, operation in enumerate(patch.operations)
+        ]
+        index, path = traced(path, document.body if document else {}, [each for _, each in operations])
+        if index is not None or source != key or (document and document.source):
+            message = f"{key}: {message}"  # the line alone does not say which object is meant
+        if index is None:
+            found = declaration.diagnostic(problem._replace(path=path, message=message))
+        else:
+            in_settings = problem._replace(path=operations[index][0] + path, message=message)
+            found = self._snapshot.settings.diagnostic(in_settings)
+        return found._replace(
+            severity=severity, blocks_sync=False, app=declaration.app.name, check=problem.check
+        )
+
+    def _source(self, key: Key) -> Key:
+        return key if key in self._snapshot.declared else self._snapshot.produced[key][0]
+
+    def _in_spec(self, child: Key, path: FieldPath) -> tuple[Key, FieldPath]:
+        """The declared spec, and the field in it, that a child's field most likely comes from."""
+        obj = self._objects[child]
+        wanted, tail = value_at(obj, path), path
+        inside: FieldPath = ()
+        site = self._snapshot.sites.get(WEBSITE.key(child.namespace, child.name))
+        operations = dig(site, "spec", "patches", child.kind.lower()) or ()
+        index, rest = traced(path, obj, operations)
+        if index is not None:
+            wanted, tail, inside = operations[index], ("patches", child.kind.lower(), index), rest
+        matches = [
+            (_likeness(at, tail), key, at)
+            for key, body in self._inputs(child)
+            for at in _occurrences(body.get("spec"), wanted, ("spec",))
+        ]
+        if wanted is not None and matches:
+            likeness, key, at = max(matches, key=lambda each: each[0])
+            if likeness or isinstance(wanted, str | dict):
+                return key, at + inside
+        return self._source(child), ("spec",)
+
+    def _inputs(self, child: Key) -> Iterator[tuple[Key, Object]]:
+        """The child's spec and, for a bound site, its Release and the Targets beside it."""
+        documents, source = self._snapshot.documents, self._source(child)
+        if document := documents.get(source):
+            yield source, document.body
+            if release := documents.get(
+                RELEASE.key(source.namespace, dig(document.body, "spec", "releaseRef", "name"))
+            ):
+                yield release.key, release.body
+                targets = TARGET.key(source.namespace, "").collection
+                yield from ((key, each.body) for key, each in documents.items() if key.collection == targets)
+
+
+def _occurrences(value: Any, wanted: Any, path: FieldPath) -> Iterator[FieldPath]:
+    if type(value) is type(wanted) and value == wanted:
+        yield path
+    elif isinstance(value, dict | list):
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _occurrences(inner, wanted, (*path, step))
+
+
+def _likeness(one: FieldPath, other: FieldPath) -> int:
+    """How many steps the paths end alike in. A spec's `cpu` is like a quota's `requests.cpu`."""
+    pairs = zip(reversed(one), reversed(other), strict=False)
+    return len(list(takewhile(lambda pair: f".{pair[1]}".endswith(f".{pair[0]}"), pairs)))
