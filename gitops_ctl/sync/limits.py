@@ -22,20 +22,23 @@ async def check_limits(writer: Writer, document: Document, snapshot: Snapshot, m
     if problem := adoption_problem(document.key, document.app):
         # Specs are many, and one that the cache lacks is refused later by `may_adopt`.
         is_spec = document.key.group_kind in KINDS
-        live = writer.cache.get(document.key) if is_spec else await _live(writer, document.key)
+        live = writer.cache.get(document.key) if is_spec else await _live(writer, document.key, manager)
         if live and _is_anothers(live, document, snapshot, manager):
             raise Failure("NotOwned", f"it already exists, and {problem.message}; {problem.hint}")
-    if (role := bound_role(document.key, document.body)) and (declared := snapshot.documents.get(role)):
+    if role := bound_role(document.key, document.body):
         # A Role that exists under the declared one's name, and was not taken over, can grant anything.
-        ceiling = [*rbac.ADMIN, *rbac.rules_of(declared.body)]
-        for _, excess in rbac.beyond(rbac.rules_of(await _live(writer, role)), ceiling):
+        declared = snapshot.documents.get(role)
+        ceiling = [*rbac.ADMIN, *rbac.rules_of(declared and declared.body)]
+        for _, excess in rbac.beyond(rbac.rules_of(await _live(writer, role, manager)), ceiling):
             raise Failure(
                 "BeyondLimits", f"in the cluster {role} grants {excess}, so a limited app may not bind it"
             )
 
 
-async def _live(writer: Writer, key: Key) -> Object | None:
-    return writer.cache.get(key) or await writer.fetch(key)
+async def _live(writer: Writer, key: Key, manager: str) -> Object | None:
+    """Only our own objects are watched, so the cache can be trusted only for them."""
+    cached = writer.cache.get(key)
+    return cached if cached and ownership.applied_by(cached, manager) is not None else await writer.fetch(key)
 
 
 def _is_anothers(live: Object, document: Document, snapshot: Snapshot, manager: str) -> bool:
