@@ -14,6 +14,7 @@ from gitops_ctl.model.diagnostics import Fatal, InvalidRepo
 _COMMANDS = {
     "init": "init",
     "validate": "validate",
+    "schemas": "schemas",
     "render": "render",
     "diff": "diff",
     "set-image": "edit",

@@ -24,6 +24,7 @@ permission. Exit 0 and 1 mean:
 _EXITS = {
     "init": ("the files are there", ""),
     "validate": ("valid, perhaps with warnings", "a spec or the settings are invalid"),
+    "schemas": ("saved", "the cluster has no CRD for a kind in use"),
     "render": ("written, or up to date", "a spec is invalid; with `--check`, `rendered/` is stale"),
     "diff": ("nothing differs", "something differs (an invalid spec is 2)"),
     "set-image": ("edited and rendered, or already so", ""),

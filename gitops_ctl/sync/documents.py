@@ -22,6 +22,7 @@ from gitops_ctl.order.waves import RUNNABLE
 from gitops_ctl.runtime.errors import Failure, Retry, Waiting
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.sync.declared import Declared
+from gitops_ctl.sync.limits import check_limits, may_adopt
 from gitops_ctl.sync.ordering import Ordering
 from gitops_ctl.sync.random_values import RandomValues
 from gitops_ctl.sync.store import GitSyncStore
@@ -187,9 +188,11 @@ class Documents:
         if self._adopt and key.group_kind in KINDS and not self._is_controlling():
             # Another process makes its children, and does not know of --adopt.
             body = well_known.annotated(body, {well_known.ADOPT: "true"})
+        await check_limits(self._writer, document, declared.snapshot, self.manager)
+        adopt = self._adopt or well_known.annotation(body, well_known.ADOPT) == "true"
         claim = Claim(
             self.manager,
-            adopt=self._adopt or well_known.annotation(body, well_known.ADOPT) == "true",
+            adopt=adopt and may_adopt(document),
             replace=well_known.annotation(body, well_known.REPLACE) == "true"
             or key in self.ordering.graph.runs,
             inherit=live is not None and ownership.is_child(live) and self._may_inherit(live, declared),
