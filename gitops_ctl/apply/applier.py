@@ -1,14 +1,17 @@
-"""Carrying out plans: making a set of objects as wanted, and recording what that took."""
+"""Carries out plans: makes a set of objects as desired, and reports each change."""
 
 import time
 from collections.abc import Awaitable, Callable, Container, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import msgspec
 
 from gitops_ctl.api.kinds import KINDS
-from gitops_ctl.apply import ownership, refusals
+from gitops_ctl.apply import crds, kept_values, ownership, refusals
 from gitops_ctl.apply.drift_backoff import DriftBackoff
-from gitops_ctl.apply.plan import Claim, Step, app_of, applied_digest, is_current, plan
+from gitops_ctl.apply.placeholders import without_nulls
+from gitops_ctl.apply.plan import Claim, Step, app_of, applied_digest, has_unwanted_fields, is_current, plan
 from gitops_ctl.apply.writer import Writer, is_stale
 from gitops_ctl.kube.cache import Index
 from gitops_ctl.kube.errors import ApiError
@@ -17,11 +20,11 @@ from gitops_ctl.model.builtin import AUTOSCALER, CRD, NAMESPACE
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, resource_version, uid
-from gitops_ctl.model.redaction import masked, secret_values
+from gitops_ctl.model.nested import dig
 from gitops_ctl.runtime.errors import CHANGED, Failure, Retry, Waiting
 
 _TRIES = 4
-_NEW_SCHEMA_SECONDS = 5  # the server goes on checking against the old one for a moment
+_NEW_SCHEMA_SECONDS = 5  # the server validates against a CRD's old schema for a moment after it changes
 
 
 def scaled_by(autoscaler: Object) -> list[Key]:
@@ -30,7 +33,7 @@ def scaled_by(autoscaler: Object) -> list[Key]:
 
 
 class _Seen(NamedTuple):
-    wanted: tuple[str | None, str | None]
+    wanted: object
     uid: str
     version: str
 
@@ -60,7 +63,7 @@ class Applier:
         self._new_namespaces.clear()
 
     def forget(self, key: Key) -> None:
-        """The object is no longer wanted."""
+        """Drops what is remembered of an object that is no longer wanted."""
         for memory in (self._settled, self._refused, self._replacing):
             memory.pop(key, None)
         self._backoff.forget(key)
@@ -74,27 +77,25 @@ class Applier:
             self._settled[target] = self._settled[target]._replace(version="")
 
     async def apply(self, wanted: Sequence[Object], claim: Claim, only_check: Container[Key] = ()) -> None:
-        """Makes the stamped objects so, in order.
+        """Applies the objects, which have their digests, in order.
 
         If one belongs to someone else, or taking one over would fail, none is written.
         """
         objects = {Key.of(obj): obj for obj in wanted}
         live = {key: self._cache.get(key) for key in objects}
-        try:
-            for tries_left in reversed(range(_TRIES)):
-                try:
-                    await self._apply(objects, live, claim, only_check)
-                    break
-                except ApiError as error:
-                    if not is_stale(error):
-                        raise Failure.of(error) from error
-                    if not tries_left:
-                        raise Failure(CHANGED, str(error), Retry.SOON) from error
-                    live = {key: await self._writer.fetch(key) for key in objects}
-        except Failure as failure:
-            values = [value for obj in (*wanted, *live.values()) for value in secret_values(obj)]
-            failure.args = (masked(str(failure), [*claim.secrets, *values]),)
-            raise failure from None
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                await self._apply(objects, live, claim, only_check)
+                return
+            except ApiError as error:
+                if not is_stale(error):
+                    raise Failure.of(error) from error
+                if not tries_left:
+                    raise Failure(CHANGED, str(error), Retry.SOON) from error
+            try:
+                live = {key: await self._writer.fetch(key) for key in objects}
+            except ApiError as error:
+                raise Failure.of(error) from error
 
     async def _apply(
         self,
@@ -104,16 +105,17 @@ class Applier:
         only_check: Container[Key],
     ) -> None:
         for key, obj in objects.items():
-            # The cache has the version that the server prefers. A write is worked out in its own.
+            # The cache has the server's preferred API version, but a write is planned in the desired one.
             found = live[key]
             if found and found["apiVersion"] != obj["apiVersion"] and self._plan(key, obj, found, claim):
                 live[key] = await self._writer.fetch(key, api_version=obj["apiVersion"])
         steps = [step for key, obj in objects.items() if (step := self._plan(key, obj, live[key], claim))]
-        # A create cannot take an existing object, but learning of one halfway would leave the others written.
+        # Look for existing objects first: to find one halfway through would leave the earlier ones written.
         for index, step in enumerate(steps[1:], 1):
             if step.live is None and not self._is_in_new_namespace(step.key, steps):
                 live[step.key] = await self._writer.fetch(step.key)
                 steps[index] = self._plan(step.key, objects[step.key], live[step.key], claim) or step
+        steps = [await self._without_nulls(step) for step in steps]
         if claim.inherit or any(step.changes_hands() for step in steps):
             for step in steps:
                 if not (step.live is None and self._is_in_new_namespace(step.key, steps)):
@@ -124,7 +126,7 @@ class Applier:
 
     def _plan(self, key: Key, desired: Object, live: Object | None, claim: Claim) -> Step | None:
         settled = self._settled.get(key)
-        if live and settled == _seen(desired, live):
+        if live and settled == _seen(desired, live, claim):
             return None
         refused = self._refused.get(key)
         if refused and refused[0] == _attempt(desired, live, claim):
@@ -133,12 +135,34 @@ class Applier:
         step = plan(desired, live, claim, autoscaled=bool(self._autoscalers.keys(key)), was_ours=was_ours)
         if step is None:
             assert live is not None
-            self._settled[key] = _seen(desired, live)
+            self._settled[key] = _seen(desired, live, claim)
             if settled is None:
                 self._record(Change(key, Action.UNCHANGED))
-        elif settled and settled.wanted == _version(desired) and key not in self._replacing:
+        elif settled and settled.wanted == _version(desired, claim) and key not in self._replacing:
             return replace(step, drift=True)
         return step
+
+    async def _without_nulls(self, step: Step) -> Step:
+        if step.key.group_kind in KINDS or b":null" not in msgspec.json.encode(step.as_new or step.body):
+            return step
+        schema = await self._schema_of(step)
+        return replace(step, body=without_nulls(step.body, schema), as_new=without_nulls(step.as_new, schema))
+
+    async def _schema_of(self, step: Step) -> Any:
+        """The schema in the kind's CRD. None if it has no CRD, or we may not read it."""
+        api_version = step.body["apiVersion"]
+        resource = self._writer.served(step.key.group_kind, api_version)
+        if resource is None or "." not in step.key.group:
+            return None
+        key = CRD.key("", f"{resource.plural}.{step.key.group}")
+        try:
+            crd = self._cache.get(key) or await self._writer.fetch(key)
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            return None
+        schemas = {each["name"]: each.get("schema") for each in dig(crd, "spec", "versions") or ()}
+        return dig(schemas, api_version.partition("/")[2], "openAPIV3Schema")
 
     def _is_in_new_namespace(self, key: Key, steps: list[Step]) -> bool:
         return key.namespace in self._new_namespaces or (
@@ -159,7 +183,7 @@ class Applier:
         obj = await self._try(step, claim, self._writer.apply)
         if obj is None:
             return await self._replace(step, claim)
-        self._settled[key] = _seen(step.body, obj)
+        self._settled[key] = _seen(step.body, obj, claim)
         self._refused.pop(key, None)
         replaced = self._replacing.pop(key, None)
         before = step.live or replaced
@@ -167,13 +191,14 @@ class Applier:
             self._new_namespaces.add(key.name)
         elif before and key.group_kind == CRD:
             self._schema_is_new_until = time.monotonic() + _NEW_SCHEMA_SECONDS
+            await crds.until_withdrawn(self._writer, before, obj)
         action = (
             Action.CREATED if before is None else Action.UNCHANGED if before == obj else Action.CONFIGURED
         )
         self._record(
             Change(key, action, before, obj, drift=step.drift, adopted=step.adopted, replaced=bool(replaced))
         )
-        if ownership.has_hand_edits(obj, ownership.REPLICAS):  # the watch will bring no news of them
+        if has_unwanted_fields(step, obj, claim):  # the cache has this version, so no watch event will follow
             self._settled[key] = self._settled[key]._replace(version="")
             raise ApiError(409, f"{key} was edited meanwhile")
         return obj
@@ -181,9 +206,9 @@ class Applier:
     async def _try(
         self, step: Step, claim: Claim, write: Callable[[Step], Awaitable[Object]]
     ) -> Object | None:
-        """None if the object may be replaced, and has to be."""
+        """The written object, or None if the change is immutable and the object may be replaced."""
         try:
-            return await write(step)
+            return await write(await kept_values.put_right(self._writer, step))
         except ApiError as error:
             if is_stale(error):
                 raise
@@ -196,8 +221,8 @@ class Applier:
                     return None
                 advice = f'to delete and recreate it, annotate its spec with {well_known.REPLACE}: "true"'
                 failure = Failure("Immutable", f"{error}; {advice}", Retry.NEVER)
-            elif step.live and error.code == 422 and (cleared := await self._clear_way(step, error)):
-                return await write(cleared)
+            elif step.live and (cleared := await self._clear_way(step, error)):
+                return await write(await kept_values.put_right(self._writer, cleared))
             elif failure.retry is Retry.NEVER and "." in step.key.group and step.key.group_kind not in KINDS:
                 # A custom kind's CRD may change, and make it valid as it is.
                 failure.retry = Retry.SOON if time.monotonic() < self._schema_is_new_until else Retry.LATER
@@ -206,11 +231,17 @@ class Applier:
             raise failure from error
 
     async def _clear_way(self, step: Step, refusal: ApiError) -> Step | None:
-        """No field is taken from anyone unless a dry run shows that it helps."""
+        """The step with fields moved so that it gets through, as a dry run confirms. None if none does."""
+        if refusal.code == 422:
+            remedy = refusals.with_way_cleared
+        elif refusal.code == 500 and "." in step.key.group:
+            remedy = refusals.with_entries_migrated
+        else:
+            return None
         live = await self._writer.fetch(step.key, api_version=step.body["apiVersion"])
         if not (live and step.live and uid(live) == uid(step.live)):
             raise ApiError(409, f"{step.key} was deleted meanwhile")
-        if cleared := refusals.with_way_cleared(step, live, refusal):
+        if cleared := remedy(step, live, refusal):
             try:
                 await self._writer.preview(cleared)
             except ApiError as error:
@@ -232,22 +263,22 @@ class Applier:
         self._replacing[step.key] = step.live
         if self._cache.get(step.key):
             raise Waiting("Terminating", f"{step.key} is being replaced")
-        body = step.body
+        body = step.as_new or step.body
         if self._autoscalers.keys(step.key) and "replicas" in step.live.get("spec", ()):
             body = {**body, "spec": {**body["spec"], "replicas": step.live["spec"]["replicas"]}}
-        return await self._carry_out(Step(step.key, body, step.manager, None), claim)
+        return await self._carry_out(Step(step.key, body, step.manager, None, secrets=step.secrets), claim)
 
 
-def _version(desired: Object) -> tuple[str | None, str | None]:
-    return applied_digest(desired), app_of(desired)
+def _version(desired: Object, claim: Claim) -> object:
+    return applied_digest(desired), app_of(desired), claim.ignore
 
 
-def _seen(desired: Object, live: Object) -> _Seen:
-    return _Seen(_version(desired), uid(live), resource_version(live))
+def _seen(desired: Object, live: Object, claim: Claim) -> _Seen:
+    return _Seen(_version(desired, claim), uid(live), resource_version(live))
 
 
 def _attempt(desired: Object, live: Object | None, claim: Claim) -> object:
-    """All that decides whether the server finds a write invalid."""
+    """The inputs of a write. One that was refused as invalid is not sent again until they change."""
     meta = live["metadata"] if live else {}
     return (
         applied_digest(desired),

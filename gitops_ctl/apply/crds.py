@@ -33,7 +33,7 @@ async def foreign_groups(writer: Writer) -> set[str]:
         if live:
             return _revision(live) is None
         if resource := writer.discovery.find(kind.group_kind):
-            return not await writer.discovery.is_gone(resource)  # or it was ours, deleted a moment ago
+            return not await writer.discovery.is_gone(resource)  # discovery may list a CRD just deleted
         return kind.group in writer.discovery.unavailable
 
     verdicts = await asyncio.gather(*(is_foreign(key, kind) for key, kind in KEYS.items()))
@@ -41,14 +41,14 @@ async def foreign_groups(writer: Writer) -> set[str]:
 
 
 def installable(foreign: Set[str]) -> list[Kind]:
-    """Our kinds outside those groups. Raises if the GitSync is not among them: no sync can do without it."""
+    """Our kinds outside the foreign groups. Raises if GitSync is foreign, because every sync needs it."""
     if GIT_SYNC.group in foreign:
         raise Fatal(f"something other than gitops-ctl provides the API {GIT_SYNC.group} in this cluster")
     return [kind for kind in ALL_KINDS.values() if kind.group not in foreign]
 
 
 async def install(writer: Writer, kinds: Iterable[Kind]) -> None:
-    """Returns once they are served. One that is being deleted is left to go first."""
+    """Installs the kinds' CRDs, and returns once they are served. Skips a CRD that is being deleted."""
     installed = await asyncio.gather(*(_install(writer, kind) for kind in kinds))
     await until_served(writer, [kind for kind in installed if kind])
 
@@ -74,9 +74,9 @@ async def _install(writer: Writer, kind: Kind) -> GroupKind | None:
 
 
 async def _write(writer: Writer, key: Key, body: Object, live: Object | None) -> Object | None:
-    """Only over the version that we saw: another sync may just have put a newer one. None if so."""
-    taken = live and ownership.reassigned(live, ownership.CHILDREN, ownership.is_predecessor, {})
-    if live and not taken:  # moving fields makes the same check
+    """Writes the CRD unless it has changed since we read it, as by a newer release. None if it has."""
+    taken = live and ownership.reassigned(live, ownership.CHILDREN, ownership.is_predecessor)
+    if live and not taken:  # the patch that moves fields checks the version itself
         body = with_metadata(body, resourceVersion=resource_version(live))
     try:
         return await writer.apply(Step(key, body, ownership.CHILDREN, live, taken or None))
@@ -95,6 +95,23 @@ async def until_served(writer: Writer, kinds: list[GroupKind], api_version: str 
             raise _not_served(missing[0])
         await asyncio.sleep(_LOOK_SECONDS)
         await writer.discovery.refresh()
+
+
+async def until_withdrawn(writer: Writer, old_crd: Object, new_crd: Object) -> None:
+    """Waits until discovery omits the versions that a CRD has stopped serving, for which all is a 404."""
+    kind = GroupKind.defined_by(new_crd)
+    withdrawn = _served_versions(old_crd) - _served_versions(new_crd)
+    for _ in range(_TRIES):
+        if writer.has_happened(withdrawn.isdisjoint(writer.discovery.versions(kind))):
+            return
+        await asyncio.sleep(_LOOK_SECONDS)
+        await writer.discovery.refresh()
+
+
+def _served_versions(crd: Object) -> set[str]:
+    return {
+        f"{crd['spec']['group']}/{each['name']}" for each in crd["spec"]["versions"] if each.get("served")
+    }
 
 
 def _not_served(kind: GroupKind) -> Failure:

@@ -24,12 +24,12 @@ class DryRunWriter(Writer):
         self, client: Client, discovery: Discovery, cache: Cache, our_finalizers: frozenset[str]
     ) -> None:
         super().__init__(client, discovery, cache)
-        self.unchecked: set[Key] = set()  # the server could not say, because something it needs is new
+        self.unchecked: set[Key] = set()  # not dry-run, because they need something that is new
         self._our_finalizers = our_finalizers
         self._assumed: dict[Key, Object | None] = {}
         self._created: set[Key] = set()
         self._handed_over: set[Key] = set()
-        self._redefined: dict[GroupKind, Object] = {}  # with its CRD's spec
+        self._redefined: dict[GroupKind, Object] = {}  # kinds whose CRD this run changes, with its new spec
 
     async def fetch(
         self, key: Key, *, metadata_only: bool = False, api_version: str | None = None
@@ -68,16 +68,16 @@ class DryRunWriter(Writer):
     async def preview(self, step: Step) -> Object:
         if step.live and step.key in self._handed_over and step.managed_fields is None:
             step = replace(step, managed_fields=ownership.entries(step.live))
-        is_imagined = self._assumed.get(step.key, True) is None or step.key in self._created
+        exists_only_here = self._assumed.get(step.key, True) is None or step.key in self._created
         if (
-            not is_imagined
+            not exists_only_here
             and NAMESPACE.key("", step.key.namespace) not in self._created
             and self.discovery.find(step.key.group_kind, step.body["apiVersion"])
         ):
             try:
                 return await super().preview(step)
             except ApiError as error:
-                if error.code == 409 or not self._may_be_accepted_by_then(step.key, str(error)):
+                if error.code == 409 or not self.may_be_accepted_in_a_real_sync(step.key, error.verbatim):
                     raise
         self.unchecked.add(step.key)
         new = {"uid": str(uuid.uuid4()), "resourceVersion": "1", "generation": 1}
@@ -85,8 +85,8 @@ class DryRunWriter(Writer):
         entry = {"manager": step.manager, "operation": "Apply", "fieldsV1": {}}
         return {**step.body, "metadata": {**metadata, **step.body["metadata"], "managedFields": [entry]}}
 
-    def _may_be_accepted_by_then(self, key: Key, refusal: str) -> bool:
-        """Under its new schema, or with a new object that admission missed, such as a pod's account."""
+    def may_be_accepted_in_a_real_sync(self, key: Key, refusal: str) -> bool:
+        """Whether the refusal may be due to a CRD change or a new object that only this dry run has made."""
         words = set(re.split(r"[\s\"/]", refusal)) if re.search("not found|was found", refusal) else ()
         return key.group_kind in self._redefined or any(
             new.name in words and new.kind.lower() in refusal.lower() and new.namespace in ("", key.namespace)

@@ -33,6 +33,25 @@ def union(sets: Iterable[Fields]) -> Fields:
     return merged
 
 
+def covering(first: Fields, second: Fields) -> Fields:
+    """The union of two sets in which a leaf stands for all below it."""
+    return first | {
+        name: (below and first[name] and covering(first[name], below)) if name in first else below
+        for name, below in second.items()
+    }
+
+
+def without(fields: Fields, taken: Fields) -> Fields:
+    """The fields that are not in `taken`. A map or list that loses all its members goes too."""
+    left: Fields = {}
+    for name, below in fields.items():
+        if name not in taken:
+            left[name] = below
+        elif (rest := without(below, taken[name])).keys() - {"."}:
+            left[name] = rest
+    return left
+
+
 def split(fields: Fields, spared: Fields) -> tuple[Fields, Fields]:
     """The fields outside `spared`, and those inside. A leaf of `spared` stands for all below it."""
     outside: Fields = {}
@@ -67,10 +86,10 @@ def drifted(desired: Any, live: Any, ours: Fields | None, theirs: Fields | None)
         return ours is None
     if not ours:  # an empty keyed list has no owner, so that alone is not drift
         return bool(desired) and (ours is None or bool(theirs))
-    found = {_member(ours, item): item for item in _items(live)}
+    found = {member_for(ours, item): item for item in _items(live)}
     return any(
         drifted(item, found.get(member), ours[member], _below(theirs, member))
-        if (member := _member(ours, item))
+        if (member := member_for(ours, item))
         else item not in _items(live)
         for item in desired
     )
@@ -91,7 +110,7 @@ def _map_drifted(desired: dict[str, Any], live: Any, ours: Fields | None, theirs
 
 
 def _is_reordered(desired: Any, live: Any, ours: Fields) -> bool:
-    wanted, found = ({_member(ours, item): None for item in _items(each)} for each in (desired, live))
+    wanted, found = ({member_for(ours, item): None for item in _items(each)} for each in (desired, live))
     return [each for each in wanted if each and each in found] != [
         each for each in found if each and each in wanted
     ]
@@ -141,13 +160,13 @@ def hollows(desired: Any, live: Any, ours: Fields | None, theirs: Fields | None)
 
 def _paired(known: Fields, desired: list[Any], live: list[Any]) -> Iterator[tuple[str | None, Any, Any]]:
     """Pairs desired and live items, in the desired order. Other live items keep their places."""
-    wanted = [(_member(known, item), item) for item in desired]
+    wanted = [(member_for(known, item), item) for item in desired]
     members = {member for member, _ in wanted if member}
     found: dict[str | None, Any] = {}
     behind: dict[str | None, list[tuple[str | None, Any, Any]]] = {}
     neighbour = None
     for item in live:
-        if (member := _member(known, item)) in members:
+        if (member := member_for(known, item)) in members:
             found[neighbour := member] = item
         elif member or item not in desired:
             behind.setdefault(neighbour, []).append((member, _ABSENT, item))
@@ -179,23 +198,23 @@ def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _member(fields: Fields, item: Any) -> str | None:
+def member_for(fields: Fields, item: Any) -> str | None:
     """The member of a list's field set that stands for the item. The item may omit a defaulted key."""
     sample = next((member for member in fields if member != "."), "")
     if sample.startswith("k:") and isinstance(item, dict):  # a look-up, so that long lists stay cheap
-        key = {name: item.get(name, _DEFAULT_KEYS.get(name)) for name in _decoded(sample)}
+        key = {name: item.get(name, _DEFAULT_KEYS.get(name)) for name in decoded(sample)}
         if (member := f"k:{msgspec.json.encode(key).decode()}") in fields:
             return member
     return next((member for member in fields if _stands_for(member, item)), None)
 
 
 def _stands_for(member: str, item: Any) -> bool:
-    key = _decoded(member)
+    key = decoded(member)
     if member.startswith("k:") and isinstance(item, dict):
         return all(item.get(name, _DEFAULT_KEYS.get(name, value)) == value for name, value in key.items())
     return bool(key == item)
 
 
 @lru_cache(maxsize=1024)
-def _decoded(member: str) -> Any:
+def decoded(member: str) -> Any:
     return msgspec.json.decode(member[2:]) if member.startswith(("k:", "v:")) else _ABSENT

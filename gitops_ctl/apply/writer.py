@@ -8,7 +8,7 @@ from gitops_ctl.apply import ownership
 from gitops_ctl.apply.json_patch import Operation, expecting, removing_digest, setting, turning
 from gitops_ctl.apply.plan import Step
 from gitops_ctl.kube.cache import Cache
-from gitops_ctl.kube.client import APPLY, JSON, JSON_PATCH, METADATA, METADATA_LIST, Client
+from gitops_ctl.kube.client import APPLY, JSON, JSON_PATCH, METADATA, METADATA_LIST, Client, Subject
 from gitops_ctl.kube.discovery import Discovery, Resource
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model import well_known
@@ -24,8 +24,9 @@ from gitops_ctl.model.metadata import (
 from gitops_ctl.runtime.errors import Failure, Retry, misfits_schema
 
 _DRY_RUN = {"dryRun": "All"}
-# The server ignores a resourceVersion when an apply creates, and no object has this one. So an apply with it
-# creates or answers 409: it never takes an object that the cache did not know.
+# kube-apiserver ignores a resourceVersion when an apply creates, and no object has this one. So an apply with
+# it creates or answers 409, and never takes an object that the cache did not know. Aggregated API servers,
+# such as Calico's, may refuse it. Their objects are created by POST, which takes two more requests.
 _CREATE_ONLY = {"resourceVersion": "1"}
 _TRIES = 5
 
@@ -33,7 +34,7 @@ _TRIES = 5
 def is_stale(error: ApiError) -> bool:
     """Whether the object is not as we last saw it. A failed JSON Patch `test` is a 422 with no cause."""
     fields_at_fault = {cause.get("field") for cause in error.causes}
-    return not str(error).startswith("admission webhook") and (
+    return not error.verbatim.startswith("admission webhook") and (
         error.code == 409 or (error.code == 422 and (not error.causes or "metadata.uid" in fields_at_fault))
     )
 
@@ -43,6 +44,7 @@ class Writer:
         self.client = client
         self.discovery = discovery
         self.cache = cache
+        self._created_by_post: set[str] = set()  # API groups
 
     def resource(self, kind: GroupKind, api_version: str | None = None) -> Resource:
         resource = self.discovery.find(kind, api_version)
@@ -51,7 +53,7 @@ class Writer:
         return resource
 
     def served(self, kind: GroupKind, api_version: str) -> Resource | None:
-        """In a rehearsal, as the CRDs applied so far would have it."""
+        """The resource, if the server has it in this version. A dry run counts the CRDs it applied."""
         return self.discovery.find(kind, api_version)
 
     def has_happened(self, outcome: object) -> bool:
@@ -61,7 +63,7 @@ class Writer:
     async def fetch(
         self, key: Key, *, metadata_only: bool = False, api_version: str | None = None
     ) -> Object | None:
-        """The object as it is now, past the cache."""
+        """Reads the object from the server, not from the cache."""
         resource = self.resource(key.group_kind, api_version)
         cached = self.cache.get(key)
         obj = await self.client.get(
@@ -74,7 +76,7 @@ class Writer:
         return obj and resource.typed(obj)
 
     async def fetch_all(self, kind: GroupKind, namespace: str = "", *, whole: bool = False) -> list[Object]:
-        """The objects as they are now, past the cache; only their metadata, unless `whole`."""
+        """Lists the objects from the server, not from the cache. Gives only metadata, unless `whole`."""
         resource = self.discovery.find(kind)
         if resource is None:
             return []
@@ -99,13 +101,13 @@ class Writer:
         return obj
 
     async def _rewrite(self, step: Step) -> Step:
-        """Writes the outcome in one piece, so that nothing sees half of it. The apply then only claims it."""
+        """Writes the step's outcome with one patch. The apply that follows only takes over its fields."""
         assert step.live is not None
         await self.preview(step)
         rewrite = [expecting(step.live, "resourceVersion"), *turning(step.live, step.outcome())]
         live = await self.patch(step.live, [*rewrite, *removing_digest(step.body)], manager=ownership.REWRITE)
-        moved = ownership.reassigned(live, step.manager, ownership.is_rewrite, {})
-        return replace(step, live=live, managed_fields=moved)
+        moved = ownership.reassigned(live, step.manager, ownership.is_rewrite)
+        return replace(step, live=live, managed_fields=moved, corrections=())
 
     async def preview(self, step: Step) -> Object:
         """What `apply` would leave, checked by the server and not stored."""
@@ -120,30 +122,61 @@ class Writer:
         result = step.outcome()
         operations = [expecting(step.live, "uid"), *turning(step.live, result)]
         obj = await self.client.request(
-            "PATCH", self._path(step.body), operations, params=_DRY_RUN, content_type=JSON_PATCH
+            "PATCH",
+            self._path(step.body),
+            operations,
+            params=_DRY_RUN,
+            content_type=JSON_PATCH,
+            about=_subject(step),
         )
         return with_metadata(obj, managedFields=ownership.entries(result))
 
     async def preview_replacement(self, step: Step) -> None:
         """Raises unless the object would be accepted as a new one."""
-        path = self.resource(step.key.group_kind, step.body["apiVersion"]).path(step.key.namespace)
         try:
-            await self.client.request(
-                "POST", path, step.body, params={**_DRY_RUN, "fieldValidation": "Strict"}
-            )
+            await self._post(step, step.as_new or step.body, _DRY_RUN)
         except ApiError as error:
             if error.reason != "AlreadyExists":  # the server checks the name last
                 raise
 
+    async def preview_as_new(self, step: Step) -> Object | None:
+        """What the server would make of the body under another name. None if it refuses that."""
+        try:
+            return await self._post(step, with_metadata(step.body, name="", generateName="new-"), _DRY_RUN)
+        except ApiError as error:
+            if error.retryable:
+                raise
+            return None
+
+    async def _post(self, step: Step, body: Object, params: dict[str, str]) -> Object:
+        path = self.resource(step.key.group_kind, body["apiVersion"]).path(step.key.namespace)
+        params = {
+            "fieldManager": ownership.creating_manager(step.manager),
+            "fieldValidation": "Strict",
+            **params,
+        }
+        return await self.client.request("POST", path, body, params=params, about=_subject(step))
+
     async def _apply(self, step: Step, params: dict[str, str]) -> Object:
+        if step.live is None and step.key.group in self._created_by_post:
+            created = await self._post(step, step.body, params)
+            moved = ownership.reassigned(created, step.manager, ownership.is_predecessor)
+            return created if params else await self.apply(replace(step, live=created, managed_fields=moved))
         condition = {"uid": uid(step.live)} if step.live else _CREATE_ONLY
-        return await self.client.request(
-            "PATCH",
-            self._path(step.body),
-            with_metadata(step.body, **condition),
-            params={"fieldManager": step.manager, "force": "true", **params},
-            content_type=APPLY,
-        )
+        try:
+            return await self.client.request(
+                "PATCH",
+                self._path(step.body),
+                with_metadata(step.body, **condition),
+                params={"fieldManager": step.manager, "force": "true", **params},
+                content_type=APPLY,
+                about=_subject(step),
+            )
+        except ApiError as error:
+            if step.live or error.code == 409 or "resourceversion" not in error.verbatim.lower():
+                raise
+        self._created_by_post.add(step.key.group)
+        return await self._apply(step, params)
 
     async def patch(
         self, live: Object, operations: list[Operation], *, subresource: str = "", manager: str = ""
@@ -152,18 +185,34 @@ class Writer:
         try:
             obj = await self.client.request(
                 "PATCH",
-                self._path(live) + subresource,
+                self._live_path(live) + subresource,
                 [expecting(live, "uid"), *operations],
                 params={"fieldManager": manager or ownership.CHILDREN},
                 content_type=JSON_PATCH,
+                about=Subject(str(key), [live]),
             )
         except ApiError as error:
             if error.code == 404:
                 self.cache.forget(key, live_uid)
                 raise ApiError(409, f"{key} was deleted meanwhile") from error
             raise
+        if live["metadata"].get("managedFields") and not obj["metadata"].get("managedFields"):
+            obj = await self._restore_managed_fields(obj, live, operations)
         self.cache.learn(key, obj)
         return obj
+
+    async def _restore_managed_fields(self, obj: Object, before: Object, patch: list[Operation]) -> Object:
+        """The server drops all of them in an update if it cannot convert to one entry's API version."""
+        written = (each["value"] for each in patch if each == setting("managedFields", each.get("value")))
+        entries = ownership.in_version(next(written, ownership.entries(before)), obj["apiVersion"])
+        operations = [
+            expecting(obj, "uid"),
+            expecting(obj, "managedFields"),
+            setting("managedFields", entries),
+        ]
+        return await self.client.request(
+            "PATCH", self._path(obj), operations, content_type=JSON_PATCH, about=Subject("", [obj])
+        )
 
     async def patch_status(self, live: Object, operations: list[Operation]) -> None:
         await self.patch(live, operations, subresource="/status")
@@ -179,14 +228,15 @@ class Writer:
             raise
 
     async def delete(self, live: Object) -> None:
-        """Raises 409 if the object has changed in a way that may speak against deleting it."""
+        """Raises 409 if the object's protection, suspension or owner has changed since it was read."""
         key, live_uid = Key.of(live), uid(live)
         answer: Object | None = None
+        about = Subject(str(key), [live, self.cache.get(key)])
         for tries_left in reversed(range(_TRIES)):
             preconditions = {"uid": live_uid, "resourceVersion": resource_version(live)}
             options = {"preconditions": preconditions, "propagationPolicy": "Background"}
             try:
-                answer = await self.client.request("DELETE", self._path(live), options)
+                answer = await self.client.request("DELETE", self._live_path(live), options, about=about)
             except ApiError as error:
                 if error.code not in (404, 409):
                     raise
@@ -211,7 +261,7 @@ class Writer:
     async def edit(
         self, live: Object, field: str, change: Callable[[Object], Any], *, manager: str = ""
     ) -> Object | None:
-        """Sets a metadata field to `change(object)`, never over another's edit. None if it is gone."""
+        """Sets a metadata field to `change(object)`, retrying after a concurrent edit. None if it is gone."""
         key, live_uid = Key.of(live), uid(live)
         for tries_left in reversed(range(_TRIES)):
             old, new = live["metadata"].get(field), change(live)
@@ -261,15 +311,25 @@ class Writer:
     async def hand_over(self, live: Object, old: str, new: str) -> Object | None:
         return await self.edit(live, "managedFields", lambda obj: ownership.renamed(obj, old, new))
 
+    def _live_path(self, live: Object) -> str:
+        """In the preferred version, if the CRD has stopped serving the one that the object was read in."""
+        key = Key.of(live)
+        resource = self.discovery.find(key.group_kind, live["apiVersion"]) or self.resource(key.group_kind)
+        return resource.path(key.namespace, key.name)
+
     def _path(self, obj: Object) -> str:
         key = Key.of(obj)
         return self.resource(key.group_kind, obj["apiVersion"]).path(key.namespace, key.name)
 
 
+def _subject(step: Step) -> Subject:
+    return Subject(str(step.key), [step.live, step.body], step.secrets)
+
+
 def _grounds_for_deleting(obj: Object) -> object:
-    """What a decision to delete the object rests on."""
-    marked = [
-        well_known.annotation(obj, mark)
-        for mark in (well_known.PRUNE, well_known.SUSPENDED, well_known.BINDINGS)
+    """The parts of the object on which a decision to delete it depends."""
+    annotations = [
+        well_known.annotation(obj, name)
+        for name in (well_known.PRUNE, well_known.SUSPENDED, well_known.BINDINGS)
     ]
-    return marked, owner_references(obj), ownership.sync_of(obj), ownership.is_child(obj)
+    return annotations, owner_references(obj), ownership.sync_of(obj), ownership.is_child(obj)

@@ -24,7 +24,7 @@ def drop(path):
     return {"op": "remove", "path": path}
 
 
-# What any client may do to a field that Git declares.
+# Undone whoever does it: changes to what Git declares, and additions to what runs or who can reach it.
 EDITS = {
     "Deployment": [
         [put(f"{WEB}/image", "registry.example.com/other:1")],
@@ -38,47 +38,61 @@ EDITS = {
         [put(f"{WEB}/ports/0/containerPort", 9090)],
         [put(f"{WEB}/readinessProbe", {"tcpSocket": {"port": 1}})],
         [put(f"{POD}/hostPID", True)],
-        [put(f"{POD}/tolerations", [{"operator": "Exists"}])],
-        [put(f"{POD}/nodeSelector/zone", "b")],
+        [put(f"{POD}/nodeSelector/disk", "hdd")],
         [put(f"{POD}/volumes/0", {"name": "scratch", "hostPath": {"path": "/mnt"}})],
         [put("/spec/minReadySeconds", 5)],
+        [put(f"{POD}/containers/-", {"name": "shell", "image": IMAGE})],
+        [put(f"{POD}/initContainers", [{"name": "first", "image": IMAGE}])],
+        [put(f"{WEB}/command", ["sh"])],
+        [put(f"{WEB}/livenessProbe", {"exec": {"command": ["true"]}})],
+        [put(f"{WEB}/securityContext", {"runAsUser": 0})],
+        [put(f"{POD}/securityContext/runAsUser", 0)],
+        [put(f"{POD}/serviceAccountName", "admin")],
+        [
+            put(f"{POD}/volumes/-", {"name": "host", "hostPath": {"path": "/mnt"}}),
+            put(f"{WEB}/volumeMounts", [{"name": "host", "mountPath": "/host"}]),
+        ],
     ],
     "Service": [
         [put("/spec/ports/0/port", 81)],
         [drop("/spec/ports/1")],
         [put("/spec/ports/1/name", "other")],
-        [put("/spec/selector/track", "canary")],
+        [put("/spec/ports/1/targetPort", 54)],
+        [put("/spec/type", "NodePort")],
+        [put("/spec/ports/-", {"name": "debug", "port": 99})],
     ],
     "ConfigMap": [
         [put("/data/a", "2")],
-        [put("/data/blank", "x")],
         [drop("/data")],
         [drop("/metadata/labels")],
     ],
-    "NetworkPolicy": [[put("/spec/podSelector", {"matchLabels": {"a": "b"}})], [put("/spec/ingress", [{}])]],
+    "NetworkPolicy": [
+        [put("/spec/podSelector", {"matchLabels": {"a": "b"}})],
+        [put("/spec/ingress", [{}])],
+        [put("/spec/egress", [{}])],
+    ],
+    "Role": [[put("/rules/-", {"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]})]],
     "Widget": [
         [drop("/spec/switch/enabled")],
         [put("/spec/switch/enabled", True)],
         [drop("/spec/marker")],
         [put("/spec/switch", "text")],
-        [put("/spec/items/-", 3)],
+        [drop("/spec/items/0")],
     ],
 }
 # What is a hand edit only because of who made it.
 ADDITIONS = {
     "Deployment": [
         [put(f"{WEB}/env/-", {"name": "DEBUG", "value": "1"})],
-        [put(f"{POD}/containers/-", {"name": "shell", "image": IMAGE})],
-        [put(f"{WEB}/livenessProbe", {"exec": {"command": ["true"]}})],
+        [put(f"{POD}/tolerations", [{"operator": "Exists"}])],
+        [put(f"{POD}/nodeSelector/zone", "b")],
         [put("/spec/strategy", {"type": "Recreate"})],
     ],
     "Service": [
-        [put("/spec/type", "NodePort")],
-        [put("/spec/ports/1/targetPort", 54)],
-        [put("/spec/ports/-", {"name": "debug", "port": 99})],
+        [put("/spec/selector/track", "canary")],
     ],
-    "ConfigMap": [[put("/data/more", "1")], [put("/metadata/labels/more", "1")]],
-    "Widget": [[put("/spec/marker/more", {"a": 1})]],
+    "ConfigMap": [[put("/data/more", "1")], [put("/data/blank", "x")], [put("/metadata/labels/more", "1")]],
+    "Widget": [[put("/spec/marker/more", {"a": 1})], [put("/spec/items/-", 3)]],
 }
 
 
@@ -100,6 +114,7 @@ def declared(kind, ns, name):
         obj["spec"]["template"]["spec"]["volumes"] = [{"name": "scratch", "emptyDir": {}}]
         return obj
     ports = [{"name": "tcp", "port": 53}, {"name": "udp", "port": 53, "protocol": "UDP"}]
+    rule = {"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}
     widget = {"switch": {"enabled": False}, "marker": {}, "items": [1, 2]}
     return {
         "Service": plain.service(ns, name, ports=ports),
@@ -107,6 +122,7 @@ def declared(kind, ns, name):
         "NetworkPolicy": document(
             "networking.k8s.io/v1", kind, ns, name, spec={"podSelector": {}, "ingress": []}
         ),
+        "Role": document("rbac.authorization.k8s.io/v1", kind, ns, name, rules=[rule]),
         "Widget": document(f"{ns}.example.com/v1", kind, ns, name, spec=widget),
     }[kind]
 
@@ -137,6 +153,7 @@ def test_every_hand_edit_is_shown_as_drift_and_undone(repo, cluster, proxy):
                 meta.get("labels"),
                 obj.get("spec"),
                 obj.get("data"),
+                obj.get("rules"),
             )
             for obj in found
             if (meta := obj["metadata"])
@@ -169,9 +186,7 @@ def test_the_daemon_undoes_kubectl_but_not_a_restart_or_a_controller(repo, clust
         return cluster.get("Deployment", ns, "web")
 
     cluster.kubectl("rollout", "restart", "deployment/web", "-n", ns)
-    cluster.patch(
-        web(), [put(f"{POD}/containers/-", {"name": "mesh", "image": IMAGE})], manager="mesh-operator"
-    )
+    cluster.patch(web(), [put(f"{WEB}/env", [{"name": "RELOADED", "value": "1"}])], manager="Reloader")
     wanted = web()["spec"]
     assert "kubectl.kubernetes.io/restartedAt" in wanted["template"]["metadata"]["annotations"]
     for command in (("set", "env", "deployment/web", "DEBUG=1"), ("scale", "deployment/web", "--replicas=3")):

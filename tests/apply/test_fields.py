@@ -117,7 +117,7 @@ def test_merged_foretells_what_an_apply_leaves(session_cluster, widget, taking_o
         obj = widget(f"merge-{seed}-{taking_over:d}", random_spec(rng))
         session_cluster.create(obj, "helm") if taking_over else session_cluster.apply(obj, "us")
         live = disturbed(session_cluster, rng, obj)
-        if taking_over and (moved := ownership.reassigned(live, "us", ownership.is_predecessor, {})):
+        if taking_over and (moved := ownership.reassigned(live, "us", ownership.is_predecessor)):
             live = session_cluster.patch(obj, {"metadata": {"managedFields": moved}})
         obj = {**obj, "spec": random_spec(rng)}
         obj["spec"] |= {name: {} for name in ("map", "struct") if rng.random() < 0.1}
