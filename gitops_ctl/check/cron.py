@@ -1,6 +1,7 @@
 """Checks a CronJob's schedule as the API server parses it."""
 
 import re
+from functools import lru_cache
 
 _MACRO = re.compile(
     r"@(yearly|annually|monthly|weekly|daily|midnight|hourly|every [-+]?(0|([0-9.]+(ns|us|µs|ms|s|m|h))+))"
@@ -15,6 +16,7 @@ _FIELDS = (
 )
 
 
+@lru_cache(maxsize=256)
 def schedule_fault(schedule: str) -> tuple[str, str] | None:
     """What is wrong with the schedule, and the fix. None if it is valid."""
     if "TZ=" in schedule:

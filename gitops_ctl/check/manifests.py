@@ -3,12 +3,15 @@
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
+
+import msgspec
 
 from gitops_ctl.api.checking import checked
 from gitops_ctl.api.hints import did_you_mean
 from gitops_ctl.api.resources import Cores, Resources
-from gitops_ctl.check.workloads import POD_AT, items
+from gitops_ctl.check.workloads import POD_AT, containers, items
 from gitops_ctl.model import builtin
 from gitops_ctl.model.diagnostics import FieldPath, Problem
 from gitops_ctl.model.identity import GroupKind, Object
@@ -31,13 +34,8 @@ _DATA_KEY = re.compile(r"(?!\.\Z|\.\.)[-._a-zA-Z0-9]{1,253}")
 
 def manifest_problems(kind: GroupKind, obj: Object, *, encrypted: bool = False) -> Iterator[Problem]:
     """The manifest's problems. No message quotes a value, or a key of a Secret."""
-    yield from _metadata(obj, ())
-    yield from _unknown(obj, ("metadata",), ("name", "namespace", "labels", "annotations", "finalizers"))
-    finalizers = obj["metadata"].get("finalizers", [])
-    if type(finalizers) is not list or not all(type(each) is str for each in finalizers):
-        yield Problem(
-            ("metadata", "finalizers"), "`finalizers` must be a list of names", "start each with `- `"
-        )
+    if not obj["metadata"].keys() <= {"name", "namespace"}:
+        yield from _own_metadata(obj)
     if kind in _FIELDS:
         yield from _unknown(obj, (), ("apiVersion", "kind", "metadata", *_FIELDS[kind]))
     if kind in _DATA_FIELDS:
@@ -51,6 +49,16 @@ def manifest_problems(kind: GroupKind, obj: Object, *, encrypted: bool = False) 
         )
     elif (pod := POD_AT.get(kind)) is not None:
         yield from _pod(obj, pod)
+
+
+def _own_metadata(obj: Object) -> Iterator[Problem]:
+    yield from _metadata(obj, ())
+    yield from _unknown(obj, ("metadata",), ("name", "namespace", "labels", "annotations", "finalizers"))
+    finalizers = obj["metadata"].get("finalizers", [])
+    if type(finalizers) is not list or not all(type(each) is str for each in finalizers):
+        yield Problem(
+            ("metadata", "finalizers"), "`finalizers` must be a list of names", "start each with `- `"
+        )
 
 
 def _unknown(obj: Object, path: FieldPath, known: tuple[str, ...]) -> Iterator[Problem]:
@@ -116,24 +124,33 @@ def _pod(obj: Object, pod: tuple[str, ...]) -> Iterator[Problem]:
         yield from _metadata(obj, pod)
         yield from _strings(obj, ("spec", "selector", "matchLabels"))
     yield from _strings(obj, (*pod, "spec", "nodeSelector"))
-    for field in ("initContainers", "containers"):
-        for at, container in items(obj, *pod, "spec", field):
-            yield from (each._replace(path=at + each.path) for each in _resources(container))
-            for path, variable in items(container, "env"):
-                if not isinstance(value := dig(variable, "value"), str | None):
-                    yield _not_text((*at, *path, "value"), value, "an environment variable's value")
-            for path, word in (*items(container, "command"), *items(container, "args")):
-                if not isinstance(word, str | None):
-                    yield _not_text((*at, *path), word, f"an item of `{path[0]}`")
+    for path, container in containers(dig(obj, *pod, "spec")):
+        at = (*pod, "spec", *path)
+        if type(resources := container.get("resources")) is dict:
+            yield from (
+                each._replace(path=at + each.path) for each in _resources(msgspec.json.encode(resources))
+            )
+        env = container.get("env")
+        for index, variable in enumerate(env) if type(env) is list else ():
+            if (
+                type(variable) is dict
+                and type(value := variable.get("value")) is not str
+                and value is not None
+            ):
+                yield _not_text((*at, "env", index, "value"), value, "an environment variable's value")
+        for field in ("command", "args"):
+            for word_at, word in items(container, field) if field in container else ():
+                if type(word) is not str and word is not None:
+                    yield _not_text((*at, *word_at), word, f"an item of `{field}`")
 
 
-def _resources(container: Any) -> list[Problem]:
+@lru_cache(maxsize=256)  # a repo's containers come in few sizes
+def _resources(as_json: bytes) -> list[Problem]:
+    resources = msgspec.json.decode(as_json)
     sides = {
-        side: _judged(amounts)
-        for side in ("requests", "limits")
-        if isinstance(amounts := dig(container, "resources", side), dict)
+        side: _judged(resources[side]) for side in ("requests", "limits") if type(resources.get(side)) is dict
     }
-    return checked({"resources": sides}, dict[str, Resources])[1] if sides else []
+    return checked({"resources": sides}, dict[str, Resources])[1]
 
 
 def _judged(amounts: Object) -> Object:

@@ -46,8 +46,9 @@ class Use(NamedTuple):
 
 def items(value: Any, *path: str) -> list[tuple[FieldPath, Any]]:
     """Each item of the list at this path, with its own path. Empty if there is no list."""
-    found = dig(value, *path)
-    return [((*path, index), item) for index, item in enumerate(found)] if type(found) is list else []
+    if type(value) is not dict or path[0] not in value or type(found := dig(value, *path)) is not list:
+        return []
+    return [((*path, index), item) for index, item in enumerate(found)]
 
 
 @lru_cache(maxsize=1024)
@@ -66,7 +67,7 @@ def pod_spec(key: Key, obj: Object) -> tuple[FieldPath, Object] | None:
     return (*at, "spec"), spec
 
 
-def containers(pod: Object) -> list[tuple[FieldPath, Object]]:
+def containers(pod: Any) -> list[tuple[FieldPath, Object]]:
     """The init containers and then the others, each with its path in the pod spec."""
     return [each for each in items(pod, "initContainers") + items(pod, "containers") if type(each[1]) is dict]
 

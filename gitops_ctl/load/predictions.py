@@ -20,7 +20,7 @@ _SKIP = ("metadata", "annotations", well_known.SKIP_CHECK)
 
 def predicted(snapshot: Snapshot, saved_crds: Mapping[GroupKind, Object]) -> list[Diagnostic]:
     """What the API server would say of the snapshot's objects, beyond the snapshot's own diagnostics."""
-    rejected: dict[Key, Object] = {}
+    rejected = {key: each.rejected for key, each in snapshot.declared.items() if each.rejected}
     objects = {**snapshot.objects, **rejected}
     faults = object_faults(
         objects,

@@ -48,22 +48,6 @@ def read_crds(tree: Tree, cluster: str | None) -> dict[GroupKind, Object]:
     return crds
 
 
-class SavedScopes:
-    """Whether each saved kind is namespaced. Reads the files again only when one has changed."""
-
-    def __init__(self) -> None:
-        self._files: dict[str, str] = {}
-        self._scopes: dict[GroupKind, bool] = {}
-
-    def of(self, tree: Tree, cluster: str | None) -> dict[GroupKind, bool]:
-        files = saved_files(tree, cluster)
-        if files != self._files or not all(files.values()):
-            crds = read_crds(tree, cluster)
-            self._files = files
-            self._scopes = {kind: crd["spec"]["scope"] == "Namespaced" for kind, crd in crds.items()}
-        return dict(self._scopes)
-
-
 def undefined_kinds(snapshot: Snapshot) -> set[GroupKind]:
     """The custom kinds that the repo uses, and has no CRD for."""
     crds = (document.body for key, document in snapshot.documents.items() if key.group_kind == CRD)
