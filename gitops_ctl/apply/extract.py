@@ -15,6 +15,8 @@ def last_applied(live: Object, manager: str) -> Object | None:
     entry = next((each for each in ownership.entries(live) if ownership.is_applied_by(each, manager)), None)
     if not entry or entry.get("apiVersion") != live["apiVersion"] or ownership.has_hand_edits(live, {}):
         return None
+    if ownership.has_lost_our_fields(live):
+        return None
     obj = {"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": {}}
     identity = {name: value for name, value in live["metadata"].items() if name in ("name", "namespace")}
     return with_metadata(obj | _owned(live, entry.get("fieldsV1") or {}), **identity)

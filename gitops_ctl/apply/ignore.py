@@ -32,12 +32,14 @@ def by_document(
     return found
 
 
-def for_children(key: Key, rules: Rules) -> str | None:
-    """The annotation that hands a spec's controller the rules. Controllers never read gitops.yaml."""
-    if not rules or key.group_kind not in KINDS:
+def as_annotation(key: Key, rules: Rules) -> str | None:
+    """The rules as stored on an object: so that a change of them is applied, and for a spec's controller."""
+    if not rules:
         return None
     if key.group_kind == WEBSITE:  # bindings that share a site must agree on the text
-        rules = tuple(rule for rule in rules if any(map(rule.matches, child_keys(key))))
+        rules = tuple(rule for rule in rules if any(map(rule.matches, [key, *child_keys(key)])))
+    elif key.group_kind not in KINDS:
+        rules = tuple(rule for rule in rules if rule.matches(key))
     recorded = [(dict(rule.target), rule.paths, rule.managers) for rule in rules]
     return msgspec.json.encode(recorded, order="sorted").decode() if recorded else None
 

@@ -162,7 +162,7 @@ def _as_sent(key: Key, desired: Object, claim: Claim) -> Object:
         pod = field_paths.value_at(body, path)
         if isinstance(pod, dict) and pod.get("serviceAccount") and not pod.get("serviceAccountName"):
             body = field_paths.with_value(body, (*path, "f:serviceAccountName"), pod["serviceAccount"])
-    rules = ignore.for_children(key, claim.ignore)
+    rules = ignore.as_annotation(key, claim.ignore)
     return well_known.annotated(body, {well_known.IGNORE: rules}) if rules else body
 
 

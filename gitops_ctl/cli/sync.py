@@ -84,10 +84,12 @@ def sync(ctx: click.Context, /, **given: Any) -> None:
             )
 
     from gitops_ctl.git.remote import open_source
+    from gitops_ctl.kube import credentials
     from gitops_ctl.report import logs
     from gitops_ctl.sync.cleanup_hook import CleanupHook
     from gitops_ctl.sync.options import Options
 
+    credentials.preload()
     once = given["once"]
     logs.start(given["log_format"] or ("plain" if once else given["output"]), verbose=given["verbose"])
     command = given["cleanup_hook"]  # an empty one is an unset variable, and no wish to skip the clean-up

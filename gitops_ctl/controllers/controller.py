@@ -8,7 +8,7 @@ from typing import ClassVar
 from gitops_ctl.api import release
 from gitops_ctl.api.kind import Kind, SpecKind
 from gitops_ctl.api.kinds import KINDS
-from gitops_ctl.apply import ownership
+from gitops_ctl.apply import ignore, ownership
 from gitops_ctl.apply.plan import Claim, is_current, with_digest
 from gitops_ctl.controllers.children import ChildWatches
 from gitops_ctl.controllers.context import ControllerContext
@@ -149,6 +149,7 @@ class Controller(ABC):
             adopt=any(well_known.annotation(each, well_known.ADOPT) == "true" for each in marked)
             or (bool(adopting) and sync_behind(self.cache, spec) == adopting),
             replace=any(well_known.annotation(each, well_known.REPLACE) == "true" for each in marked),
+            ignore=ignore.recorded_on(spec),
         )
 
     async def apply(

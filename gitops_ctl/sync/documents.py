@@ -4,7 +4,7 @@ from collections.abc import Callable, Set
 from functools import partial
 
 from gitops_ctl.api.kinds import KINDS
-from gitops_ctl.apply import ownership, suspensions
+from gitops_ctl.apply import ignore, ownership, suspensions
 from gitops_ctl.apply.applier import Applier
 from gitops_ctl.apply.crds import until_served
 from gitops_ctl.apply.plan import Claim, is_current, with_digest
@@ -45,6 +45,7 @@ class Documents:
         self.foreign_groups: Set[str] = set()
         self.manager = ownership.sync_manager(store.key.name)
         self.ordering = Ordering(writer, events, store, self.manager)
+        self._ignored: dict[Key, ignore.Rules] = {}
         self._random_values = RandomValues(writer)
         self._writer = writer
         self._cache = writer.cache
@@ -59,7 +60,13 @@ class Documents:
         old = self.declared.documents if self.declared else {}
         declared = self.declared = Declared(snapshot, self.declared, self.ordering.not_to_repeat())
         self._store.jobs.keep_only(lambda job: declared.wants(job) or declared.is_unreadable(job))
-        changed = [key for key, document in declared.documents.items() if old.get(key) is not document]
+        was_ignored = self._ignored
+        self._ignored = ignore.by_document(snapshot.settings.ignore, declared.documents, snapshot.produced)
+        changed = [
+            key
+            for key, document in declared.documents.items()
+            if old.get(key) is not document or was_ignored.get(key) != self._ignored.get(key)
+        ]
         left_out = (old.keys() | self.owned).difference(declared.documents)
         return self.ordering.take(snapshot, [*changed, *left_out])
 
@@ -197,6 +204,7 @@ class Documents:
             or key in self.ordering.graph.runs,
             inherit=live is not None and ownership.is_child(live) and self._may_inherit(live, declared),
             secrets=document.secrets,
+            ignore=self._ignored.get(key, ()),
             recreate=key in self.ordering.graph.runs,
         )
         await self._save_random_values(document, declared, body)

@@ -4,7 +4,8 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from gitops_ctl.apply.health import Health, health
+from gitops_ctl.apply.health import Health, StorageClasses, health
+from gitops_ctl.apply.health_inputs import storage_classes
 from gitops_ctl.controllers.website import CLEANUP_FAILED
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key
@@ -31,12 +32,15 @@ class Waiter:
         self._for_health = for_health
         self._blocked: tuple[Wait, ...] = ()
         self._unready: dict[Key, Health] = {}
+        self._storage_classes: StorageClasses = None
 
     async def until_quiet(self) -> None:
         await self._queue.idle()
         timeout = grace = time.monotonic() + self._timeout
         before: set[Key] = set()
         while True:
+            if self._for_health:
+                self._storage_classes = await storage_classes(self._cache)
             status = self._sync.status()
             waiting, self._blocked = _waiting(status), status.blocked
             if waiting != before and not self._for_health:
@@ -64,7 +68,7 @@ class Waiter:
         objects = {
             key: self._cache.get(key) for key in keys if not isinstance(status.errors.get(key), Failure)
         }
-        states = {key: health(obj) for key, obj in objects.items() if obj}
+        states = {key: health(obj, self._storage_classes) for key, obj in objects.items() if obj}
         return {key: state for key, state in states.items() if not state.ready}
 
     def unfinished(self, status: SyncStatus) -> list[Change]:
