@@ -71,7 +71,7 @@ def _without_dumps(text: str) -> str:
         for token in _BRACE_OR_STRING.finditer(text, found.end()):
             depth += {"{": 1, "}": -1}.get(token[0], 0)
             deepest = max(deepest, depth)
-            if not depth:
+            if not depth and not text.startswith(",{", token.end()):  # a list goes on
                 position = token.end()
                 break
         if deepest > 1:

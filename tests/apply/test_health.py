@@ -3,6 +3,8 @@
 import pytest
 
 from gitops_ctl.apply.health import STORAGE_CLASS, health
+from tests.support import plain
+from tests.support.specs import IMAGE, document
 
 ROLLED = {"replicas": 2, "updatedReplicas": 2, "readyReplicas": 2, "availableReplicas": 2}
 DAEMONS = {"desiredNumberScheduled": 3, "updatedNumberScheduled": 3, "numberAvailable": 3}
@@ -118,3 +120,24 @@ def test_an_object_that_is_being_deleted_names_what_holds_it():
     metadata = {"name": "a", "deletionTimestamp": "now", "finalizers": ["example.com/slow"]}
     found = health({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
     assert found == (False, "being deleted, held by example.com/slow", False)
+
+
+def test_wait_accepts_a_rollback_and_a_claim_that_binds_late(repo, cluster):
+    ns = cluster.namespace()
+    late = {"provisioner": "example.com/disk", "volumeBindingMode": "WaitForFirstConsumer"}
+    size = {"requests": {"storage": "1Gi"}}
+    claim = {"storageClassName": ns, "accessModes": ["ReadWriteOnce"], "resources": size}
+    repo.write(
+        "specs/storage.yaml",
+        document("storage.k8s.io/v1", "StorageClass", None, ns, **late),
+        document("v1", "PersistentVolumeClaim", ns, "backups", spec=claim),
+    )
+
+    def deploy(image, deadline, code):
+        web = plain.deployment(ns, "web", {"image": image}, progressDeadlineSeconds=deadline)
+        repo.write("specs/web.yaml", web)
+        return plain.sync(repo, "--wait", "--timeout", "30", code=code)[f"Deployment/{ns}/web"]
+
+    deploy(IMAGE, 600, code=0)
+    assert deploy("registry.example.com/unpullable:1", 1, code=1)["detail"].startswith("stalled")
+    deploy(IMAGE, 600, code=0)

@@ -2,7 +2,7 @@ from base64 import b64encode
 
 import pytest
 
-from gitops_ctl.model.redaction import masked, one_line, secret_values, without_credentials
+from gitops_ctl.model.redaction import masked, masked_for, one_line, secret_values, without_credentials
 
 
 def secret(**fields):
@@ -67,3 +67,24 @@ def test_a_urls_credentials_are_masked(text, safe):
 
 def test_control_characters_become_escapes_and_other_text_stays():
     assert one_line("é\n\x1b[31m\u202e") == r"é\n\x1b[31m\u202e"
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("it has long-value in it", "it has *** in it"),
+        ('containers[1]: "1" is not in production', 'containers[1]: "***" is not in production'),
+        ("the pin is 42, not 1420", "the pin is ***, not 1420"),
+        (
+            'Invalid value: {"a":{"b":"}"},"c":2}: field is immutable',
+            "Invalid value: {...}: field is immutable",
+        ),
+        ('Invalid value: core.Pod{Spec:core.Spec{Args:"x"}}: no', "Invalid value: core.Pod{...}: no"),
+        ('Invalid value: [{"a":{"b":2}},{"a":{"b":3}}]: no', "Invalid value: [{...}]: no"),
+        ('Invalid value: {"app":"web"}: no match', 'Invalid value: {"app":"web"}: no match'),
+    ],
+)
+def test_the_servers_text_loses_private_values_and_keeps_its_meaning(said, shown):
+    env = [{"name": "A", "value": value} for value in ("long-value", "1", "production")]
+    pod = {"metadata": {"namespace": "production"}, "spec": {"containers": [{"env": env}]}}
+    assert masked_for(said, pod, None, secret(stringData={"pin": "42"})) == shown
