@@ -10,7 +10,7 @@ from gitops_ctl.api.definition import Fields, Rule, form, normalised, rules
 from gitops_ctl.api.known_kinds import NAMESPACED
 from gitops_ctl.api.names import DNS_LABEL, LABEL_RULE
 from gitops_ctl.api.patch import Patch
-from gitops_ctl.api.profile import _Selector
+from gitops_ctl.api.profile import LabelSelector
 from gitops_ctl.config.paths import tidy_path
 
 FOLDER = "$folder"
@@ -128,7 +128,7 @@ class _Entry(Fields):
     allow: list[_Permission] | UnsetType = UNSET
     depends_on: list[str] | UnsetType = UNSET
     notify: list[_Channel] | UnsetType = UNSET
-    for_each_team: _Selector | UnsetType = UNSET
+    for_each_team: LabelSelector | UnsetType = UNSET
 
 
 class _Target(Fields):

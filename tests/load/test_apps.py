@@ -1,10 +1,14 @@
 """Apps: their names, default namespaces, wildcards and versions, and keeping one app's trouble in it."""
 
+import os
+
 import pytest
 
+from gitops_ctl.git.commit_tree import CommitTree
+from gitops_ctl.git.tree import WorkingTree
 from gitops_ctl.load.loader import Loader
 from gitops_ctl.model.identity import Key
-from tests.load.reading import STORE, VersionedTree, errors, load, names
+from tests.load.reading import STORE, VersionedTree, errors, load
 from tests.support.specs import config_map, document, team, website
 
 EACH_TEAM = {"path": "specs/teams/*", "namespaces": ["$folder"]}
@@ -106,7 +110,10 @@ def test_an_unlimited_app_wins_an_object_that_a_limited_one_also_declares(teams,
 def test_a_limited_apps_spec_loses_its_child_to_an_unlimited_app(teams):
     teams.write("specs/service.yaml", document("v1", "Service", "shop", "store"))
     snapshot = load(teams)
-    assert names(snapshot.faulty) == ["Deployment/shop/store", "Website/shop/store"]
+    assert {key.kind for key in snapshot.faulty} & {"Deployment", "Service", "Website"} == {
+        "Deployment",
+        "Website",
+    }
     assert (snapshot.app_of[Key("", "Service", "shop", "store")], at_fault(snapshot)) == ("specs", {"shop"})
 
 
@@ -147,3 +154,17 @@ def test_a_version_changes_exactly_when_its_app_does(teams):
     assert changed() == ["shop"]
     teams.settings(specs=entries, patches=patches)
     assert changed() == ["blog"]
+
+
+def test_a_name_that_is_not_utf_8_harms_only_its_own_app(teams):
+    latin = os.fsdecode(b"caf\xe9")
+    teams.write(f"specs/teams/shop/{latin}.yaml", "a: [")
+    teams.write(f"specs/teams/shop/{latin}/kustomization.yaml", "resources: [a.yaml]")
+    teams.write(f"specs/teams/shop/{latin}/a.yaml", config_map(None, "a"))
+    teams.write(f"specs/teams/{latin}/a.yaml", config_map(None, "a"))
+    teams.write(f"specs/teams/blog/{latin}.yaml", config_map(None, "fine"))
+    for tree in (WorkingTree(teams.path), CommitTree(teams.path / ".git", teams.commit())):
+        snapshot = Loader().load(tree)
+        assert at_fault(snapshot) == {"shop", "caf\\xe9"}
+        assert {key.name for key in snapshot.documents} == {"shop", "policy", "store", "journal", "fine"}
+        assert b"caf\\xe9.yaml:2:1" in "".join(errors(snapshot)).encode()

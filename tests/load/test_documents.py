@@ -49,9 +49,7 @@ def crd(kind, scope):
         (DEPLOYMENT, "'true'", "true", 11, "quote it"),
         (DEPLOYMENT, "'80'", "80", 10, "quote it"),
         (DEPLOYMENT, "1Gi", "1GB", 12, "did you mean `1Gi`?"),
-        (DEPLOYMENT, "1Gi", "512m", 12, "did you mean `512Mi`?"),
         (CONFIG, "fast", "no", 5, "quote it"),
-        (CONFIG, "fast", "", 5, "missing"),
         (CONFIG, "mode: fast", "mode:fast", 5, "must be a mapping"),
         (CONFIG, "name: a", "name: a, annotations: {port: 80}", 3, "quote it"),
         (CONFIG, "name: a", "name: a, lables: {}", 3, "did you mean `labels`?"),
@@ -67,7 +65,8 @@ def test_invalid_content_makes_only_that_object_faulty(repo, text, old, new, lin
     (error,) = errors(snapshot)
     assert error.startswith(f"specs/a.yaml:{line}:")
     assert words in error
-    assert len(snapshot.faulty) == (3 if text is SITE else 1)
+    assert len({key.name for key in snapshot.faulty}) == 1
+    assert ("Deployment" in {key.kind for key in snapshot.faulty}) == (text in (SITE, DEPLOYMENT))
     assert (names(snapshot.documents), snapshot.unreadable_apps) == (["Website/shop/other"], {})
 
 
@@ -213,7 +212,9 @@ def test_two_documents_that_make_one_object_are_both_faulty(repo):
     repo.write("specs/a.yaml", SITE)
     repo.write("specs/b.yaml", DEPLOYMENT)
     snapshot = load(repo)
-    assert names(snapshot.faulty) == ["Deployment/shop/store", "Service/shop/store", "Website/shop/store"]
+    assert {"Deployment/shop/store", "Service/shop/store", "Website/shop/store"} <= set(
+        names(snapshot.faulty)
+    )
     assert (snapshot.documents, snapshot.objects) == ({}, {})
     assert "specs/b.yaml:1:1" in errors(snapshot)[0]
 

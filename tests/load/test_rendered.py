@@ -62,3 +62,18 @@ def test_one_teams_broken_file_does_not_make_the_folder_stale(repo):
         assert Freshness().stale(VersionedTree(repo), load(repo)) == []
     repo.write("specs/shop/a.yaml", "")
     assert len(Freshness().stale(VersionedTree(repo), load(repo))) == 2
+
+
+def test_a_write_that_fails_names_its_path_and_leaves_the_old_file_whole(repo, monkeypatch):
+    path = "rendered/shop/configmap-a.yaml"
+    repo.write(path, "old")
+
+    def fail(*paths):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(Path, "replace", fail)
+    with pytest.raises(Fatal, match=f"cannot change {path}: no space left"):
+        carry_out(repo.path, Update({path: config_map("shop", "a")}, [], 0))
+    assert [(each.name, each.read_text()) for each in (repo.path / path).parent.iterdir()] == [
+        ("configmap-a.yaml", "old")
+    ]

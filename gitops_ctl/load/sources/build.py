@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from msgspec import Struct
 
+from gitops_ctl.config.settings import SETTINGS_FILE
 from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, Position
 from gitops_ctl.model.identity import Object, digest
 
@@ -29,7 +30,9 @@ def find_program(name: str) -> Path:
     if path := shutil.which(name):
         return Path(path).absolute()
     hint = f'install {name}, or run: PATH="$(gitops-ctl sandbox tools):$PATH"'
-    raise BuildError(f"this repo needs the `{name}` program, which is not on PATH", hint)
+    raise BuildError(
+        f"this repo needs the `{name}` program, which is not on PATH", hint, Position(SETTINGS_FILE)
+    )
 
 
 @dataclass(frozen=True, slots=True)

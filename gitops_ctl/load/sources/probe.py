@@ -68,7 +68,10 @@ def masked(real: Any, probed: Any) -> Any:
         is_fixed = (
             before
             and after
-            and (with_stand_ins(before.encode()) == after.encode() or sorted(before) == sorted(after))
+            and (
+                with_stand_ins(before.encode()) == with_stand_ins(after.encode())
+                or sorted(before) == sorted(after)
+            )
         )
         result = real if is_fixed else probed
     else:
