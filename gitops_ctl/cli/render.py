@@ -18,11 +18,13 @@ def render(root: Path, check: bool, stdout: bool, cluster: str | None) -> None:
     """Write the manifests that the specs expand to.
 
     They go to rendered/, one object a file. Secrets are left out. If a spec is invalid, nothing is written.
+    The digest of each new remote chart or base goes to gitops.lock.
     """
     if check and stdout:
         raise click.UsageError("--check and --stdout cannot be used together.")
 
     from gitops_ctl.load.rendered import carry_out, in_apply_order, plan_update
+    from gitops_ctl.load.sources.lock import LOCK_FILE, Pins, update_lock
     from gitops_ctl.load.working_tree import load_working_tree
     from gitops_ctl.model.diagnostics import Diagnostic, Position
     from gitops_ctl.model.wording import counted
@@ -30,7 +32,8 @@ def render(root: Path, check: bool, stdout: bool, cluster: str | None) -> None:
     from gitops_ctl.report.text import inert
     from gitops_ctl.yamlio.writer import dump
 
-    repo = load_working_tree(root, cluster, every_cluster=not stdout)
+    pinning: Pins | None = None if check or stdout else {}
+    repo = load_working_tree(root, cluster, every_cluster=not stdout, pinning=pinning)
     show(repo.diagnostics, root)
     if not repo.valid:
         click.echo(f"Nothing was rendered: {tally(repo.diagnostics)}.", err=True)
@@ -39,6 +42,8 @@ def render(root: Path, check: bool, stdout: bool, cluster: str | None) -> None:
         click.echo(dump(in_apply_order(repo.snapshots[0])).encode(), nl=False)
         return
 
+    if pinning is not None and update_lock(root, pinning, keep_unused=cluster is not None):
+        click.echo(f"{'updated':<10}{LOCK_FILE}")
     update = plan_update(root, repo.rendered, repo.snapshots)
     folder, stale = inert(repo.rendered), sorted([*update.writes, *update.removals])
     if not stale:

@@ -1,11 +1,17 @@
+import errno
+import os
 import re
+from pathlib import Path
+
+import pytest
 
 from gitops_ctl.load.file_names import file_names
 from gitops_ctl.load.loader import Loader
-from gitops_ctl.load.rendered import Freshness
+from gitops_ctl.load.rendered import Freshness, Update, carry_out
+from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Key
 from tests.load.reading import SITE, TEAMS, VersionedTree, load
-from tests.support.specs import website
+from tests.support.specs import config_map, website
 
 
 def test_file_names_are_valid_on_windows_and_distinct_without_case():

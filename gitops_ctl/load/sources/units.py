@@ -123,7 +123,7 @@ class KustomizationUnit(_BuiltUnit):
         self, key: Key, written: Object, patches: Sequence[Patch], origin: Origin, decrypt: bool
     ) -> Document:
         files = self._encrypted_files(key, written) if self.encrypted else {}
-        reveal = partial(self._decrypted, written, files) if decrypt else None
+        reveal = partial(self._decrypted, sops.without_metadata(written), files) if decrypt else None
         document = build(key, written, self.app, patches, origin, reveal)
         return replace(document, source=self._source, file=self._home.file)
 

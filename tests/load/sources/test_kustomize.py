@@ -159,7 +159,6 @@ def test_a_sops_secret_is_decrypted_after_the_build(repo, age_recipient, cache):
         repo.write(f"teams/{team}/login.yaml", secret)
         write_kustomization(repo, f"teams/{team}", resources=["login.yaml"], namePrefix="our-")
     snapshot = load(repo, decrypt=True)
-    print(errors(snapshot))
     login = named(snapshot, "our-login", "Secret")
     assert (login.key.namespace, list(login.body["data"])) == ("shop", ["password"])
     assert text_of(login.body, "password") == "hunter2"
