@@ -59,7 +59,11 @@ class Expander:
         for kind in SPEC_KINDS.values():
             _expand(kind, run, produced)
         sites = run.specs[WEBSITE]
-        faults = [*run.faults, *references.shared_selectors(sites, produced)]
+        faults = [
+            *run.faults,
+            *references.shared_selectors(sites, produced),
+            *references.shared_addresses(sites, produced),
+        ]
         self._memo.forget_unused()
         return Expansion(run.objects, produced, sites, list(dict.fromkeys(faults)))
 

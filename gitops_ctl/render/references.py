@@ -73,3 +73,23 @@ def shared_selectors(
             )
             source, second = (sources.get(each, (each,))[0] for each in (key, other))
             yield SpecFault(source, problem, "warning", blocks_sync=False, other=second)
+
+
+def shared_addresses(
+    sites: Mapping[Key, Object], sources: Mapping[Key, tuple[Key, ...]]
+) -> Iterator[SpecFault]:
+    """Sites exposed at one address, as when a Release with `expose` runs on several Targets."""
+    first: dict[object, Key] = {}
+    for key in sorted(key for key, site in sites.items() if "expose" in site["spec"]):
+        expose = sites[key]["spec"]["expose"]
+        address = expose["host"] + expose.get("path", "").rstrip("/")
+        gateway = expose.get("gateway")
+        if gateway and "/" not in gateway:
+            gateway = f"{key.namespace}/{gateway}"
+        other = first.setdefault((address, gateway, expose.get("ingressClass")), key)
+        if other != key:
+            message = f"{key} and {other} are both exposed at {address}, so either may get its requests"
+            hint = "give each its own host; a Target does so with `overrides: {expose: {host: ...}}`"
+            source, second = (sources.get(each, (each,))[0] for each in (key, other))
+            problem = Problem(("spec", "expose", "host"), message, hint)
+            yield SpecFault(source, problem, "warning", blocks_sync=False, other=second)

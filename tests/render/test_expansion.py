@@ -153,6 +153,16 @@ def test_sites_that_share_a_selector_get_a_warning():
     assert "Website/a/site-u and Website/a/site have the same selector" in fault.problem.message
 
 
+def test_sites_that_are_exposed_at_one_address_get_a_warning():
+    public = release("a", "v1", template={**IMAGE, "expose": {"host": "shop.example.com"}})
+    fleet = [public, target("a", "t"), profile("a", "p", "v1")]
+    [fault] = expand(*fleet, target("a", "u", nameSuffix="-u")).faults
+    assert (fault.severity, "both exposed at shop.example.com" in fault.problem.message) == ("warning", True)
+    assert (
+        expand(*fleet, target("a", "u", nameSuffix="-u", overrides={"expose": {"path": "/u"}})).faults == []
+    )
+
+
 def test_a_profile_or_a_step_that_matches_no_target_gets_a_warning():
     fleet = [release("a", "v1"), target("a", "t", labels={"tier": "prod"})]
     [fault] = expand(*fleet, profile("a", "p", "v1", {"tier": "prd"})).faults

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 
-from gitops_ctl.apply.health import Health, health
+from gitops_ctl.apply.health import Health, condition, health, is_observed
 from gitops_ctl.controllers.releases import staging
 from gitops_ctl.controllers.releases.resolver import release_digest, version_of
 from gitops_ctl.controllers.releases.staging import Progress, Request, TargetState, Version
@@ -18,6 +18,9 @@ from gitops_ctl.render.rollout import soak_seconds, steps
 
 _MOST_LISTED = 1000
 _UNBOUND = Health(False, "it has no binding yet")
+
+# Reasons of a binding's `Ready` condition that last until someone acts.
+_REFUSALS = ("Invalid", "InvalidSpec", "Immutable", "NotOwned", "NotInvited", "UnknownKind")
 
 
 class Rollout:
@@ -56,7 +59,7 @@ class Rollout:
         return TargetState(
             Key.of(target),
             Version(name, allowed) if allowed else self._current(name),
-            health(binding),
+            _health(binding),
             datetime.fromisoformat(since).timestamp() if since else None,
         )
 
@@ -109,6 +112,11 @@ class Rollout:
             return f"{where}, and soaks until {_timestamp(progress.soak_until)}"
         verb = "has stalled on" if progress.reason == "Stalled" else "waits for"
         return f"{where}, and {verb} {state.target.name}: {state.health.message}"
+
+
+def _health(binding: Object) -> Health:
+    is_refused = is_observed(binding) and condition(binding, "Ready").get("reason") in _REFUSALS
+    return health(binding)._replace(stalled=True) if is_refused else health(binding)
 
 
 def _timestamp(seconds: float) -> str:

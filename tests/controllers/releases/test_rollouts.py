@@ -102,6 +102,13 @@ def test_by_hand_a_rollout_soaks_across_a_restart_and_goes_back_at_once(shop):
     assert (datetime.fromisoformat(since["us"]) - datetime.fromisoformat(since["eu"])).total_seconds() >= 1
 
 
+def test_a_release_that_the_canary_cannot_take_stalls_the_rollout(shop):
+    shop.sync(shop.release("v1"), *fleet(shop, "v1"))
+    changes = shop.sync(shop.release("v1"), shop.release("v2", port=80), *fleet(shop, "v2"), code=1)
+    assert "has stalled on canary" in changes["Profile/all"]["detail"]
+    assert running(shop) == "v1 v1 v1"
+
+
 def test_a_site_that_moves_keeps_its_old_website_until_the_new_one_is_ready(shop):
     binding, release = shop.binding("b", "v1", "t"), shop.release("v1", replicas=1)
     shop.sync(release, shop.target("t"), binding)
