@@ -94,6 +94,10 @@ class Controller(ABC):
                 self.context.applier.forget(child)
             return
         finalizer = self.kind.finalizer
+        if ownership.is_copy(obj):  # a backup tool restored it under another name, with our finalizer
+            if finalizer and is_terminating(obj):
+                await self.writer.remove_finalizer(obj, finalizer)
+            return
         if (
             finalizer
             and self.always_finalized

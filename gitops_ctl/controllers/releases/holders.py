@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gitops_ctl.api import profile, release_binding
-from gitops_ctl.apply.ownership import controller_of
+from gitops_ctl.apply.ownership import controller_of, is_copy
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import finalizers, is_terminating, uid
 from gitops_ctl.render.release_binding import release_key
@@ -24,7 +24,7 @@ def holders(release: Key, profiles: Sequence[Object], bindings: Iterable[Object]
     leaving = {uid(each) for each in profiles if is_terminating(each)}
     for objects, kind in ((profiles, profile.KIND), (bindings, release_binding.KIND)):
         for obj in objects:
-            if release_key(obj) == release:
+            if release_key(obj) == release and not is_copy(obj):
                 active = not is_terminating(obj) and (controller_of(obj) or {}).get("uid") not in leaving
                 if active or kind.finalizer in finalizers(obj):
                     yield Holder(obj, active)

@@ -1,18 +1,19 @@
 """Finding Releases, Targets, bindings and Profiles from one another, and a Release's finalizer."""
 
 import asyncio
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from weakref import WeakValueDictionary
 
 from gitops_ctl.api import release
 from gitops_ctl.api.kinds import BINDING, PROFILE, TARGET, WEBSITE
 from gitops_ctl.apply.json_patch import expecting, setting
+from gitops_ctl.apply.ownership import is_copy
 from gitops_ctl.apply.writer import Writer, is_stale
 from gitops_ctl.controllers.owners import parents
 from gitops_ctl.controllers.releases.holders import Holder, holders
 from gitops_ctl.kube.cache import Index
 from gitops_ctl.kube.errors import ApiError
-from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import finalizers, is_terminating, resource_version
 from gitops_ctl.render.release_binding import release_key, target_key
 from gitops_ctl.render.target import destination, name_suffix
@@ -38,14 +39,17 @@ class ReleaseIndex:
         self._writer = writer
         self._cache = cache = writer.cache
         self._locks: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
-        self.profiles_in = Index(cache, PROFILE, lambda obj: [_home(obj)])
-        self.targets_in = Index(cache, TARGET, lambda obj: [_home(obj)])
-        self.targets_into = Index(cache, TARGET, _destinations)  # by namespace, or by that and suffix
-        self.bindings_in = Index(cache, BINDING, lambda obj: [_home(obj)])
-        self.bindings_of = Index(
-            cache, BINDING, lambda obj: [release_key(obj), target_key(obj), *parents(obj)]
-        )
-        self.sites_of = Index(cache, WEBSITE, parents)
+
+        def index(kind: GroupKind, values_of: Callable[[Object], Iterable[Hashable]]) -> Index:
+            """A backup tool's copies are left out: they must not keep, claim or make a site."""
+            return Index(cache, kind, lambda obj: () if is_copy(obj) else values_of(obj))
+
+        self.profiles_in = index(PROFILE, lambda obj: [_home(obj)])
+        self.targets_in = index(TARGET, lambda obj: [_home(obj)])
+        self.targets_into = index(TARGET, _destinations)  # by namespace, or by that and suffix
+        self.bindings_in = index(BINDING, lambda obj: [_home(obj)])
+        self.bindings_of = index(BINDING, lambda obj: [release_key(obj), target_key(obj), *parents(obj)])
+        self.sites_of = index(WEBSITE, parents)
 
     def targets_for(self, site: Key) -> Iterator[Key]:
         """The Targets that could give a Website this namespace and name."""

@@ -282,3 +282,21 @@ def test_diff_live_foretells_a_promotion_a_rename_and_a_removal_and_writes_nothi
             shop.declare(shop.release("v3", port=9090), *documents[1:])
             refused = shop.repo.run("diff", "--live")
             assert refused.returncode == 2 and "port is immutable" in refused.stdout, refused
+
+
+def test_a_backup_tools_copies_make_no_site_and_can_be_deleted(shop, cluster):
+    shop.sync(shop.release("v1"), shop.target("t"), shop.profile("p", "v1"))
+    restored, kinds = cluster.namespace(), ("Release", "Target", "Profile")
+    for [obj] in (shop.all(kind).values() for kind in kinds):
+        kept = {name: obj["metadata"][name] for name in ("name", "labels", "annotations", "managedFields")}
+        copy = cluster.create(
+            {**obj, "metadata": {**kept, "namespace": restored, "finalizers": finalizers(obj)}}
+        )
+        cluster.patch(copy, {"metadata": {"managedFields": kept["managedFields"]}})
+    shop.sync_head()
+    assert cluster.list("ReleaseBinding", restored) == cluster.list("Website", restored) == []
+    for kind in kinds:
+        cluster.delete(*cluster.list(kind, restored))
+    shop.sync_head()
+    assert not any(cluster.list(kind, restored) for kind in kinds)
+    assert shop.running() == "v1"
