@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from gitops_ctl.apply.health import condition, is_observed
+from gitops_ctl.apply.health import condition, has_finished, is_observed
 from gitops_ctl.kube.client import Client
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.identity import Key, Object
@@ -103,6 +103,8 @@ class PodCauses:
             inquiry = self._inquiries[key] = _Inquiry(
                 identity, now + (0 if was_waiting else self._spread(_FIRST_PAUSE))
             )
+        if inquiry.was_urgent and has_finished(workload):
+            return inquiry.cause  # a failed Job's pods do not change
         if now >= inquiry.due or (at_once and not inquiry.was_urgent):
             with suppress(ApiError):  # the cause is a detail: the rollout's state is reported without it
                 inquiry.cause = await pod_problem(self._client, workload)

@@ -11,6 +11,7 @@ from gitops_ctl.controllers.controller import Controller, Wake, all_of
 from gitops_ctl.controllers.migrations import MIGRATION_FAILED, Migrations, is_running, succeeded
 from gitops_ctl.controllers.owners import cleanup_sync, parents, suspension
 from gitops_ctl.controllers.pods import PodCauses
+from gitops_ctl.controllers.routes import ROUTE_KINDS, Routes
 from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.kube.cache import Index
 from gitops_ctl.kube.informer import Selector
@@ -18,8 +19,9 @@ from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import AUTOSCALER, CONFIG_MAP, DEPLOYMENT, JOB, NAMESPACE, SECRET, SERVICE
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
+from gitops_ctl.model.order import DEPENDENCY_NOT_READY
 from gitops_ctl.render import pod, website
-from gitops_ctl.runtime.errors import Failure, Waiting
+from gitops_ctl.runtime.errors import Failure, Retry, Waiting
 
 CLEANUP_PENDING, CLEANUP_FAILED = "CleanupPending", "CleanupFailed"
 _CORE = (DEPLOYMENT, SERVICE)  # applied together, or not at all
@@ -35,6 +37,7 @@ class Websites(Controller):
         self._in_namespace = Index(self.cache, KIND.group_kind, lambda site: [site["metadata"]["namespace"]])
         self._jobs = Index(self.cache, JOB, parents)
         self._causes = PodCauses(context.writer.client, context.wake_later)
+        self._routes = Routes(context.writer)
         self._migrations = Migrations(self, self._causes)
 
     def wakes(self, key: Key, old: Object | None, new: Object | None) -> Iterator[Wake]:
@@ -58,7 +61,7 @@ class Websites(Controller):
         deployment = next(iter(children.values()))
         self._note_migrations(obj, status)
         try:
-            await self._apply_children(obj, children, status)
+            wait = await self._apply_children(obj, children, status)
         finally:
             live = self.cache.get(Key.of(deployment))
             rollout = health(live) if live and is_current(deployment, live) else _NOT_APPLIED
@@ -69,13 +72,22 @@ class Websites(Controller):
             rollout = rollout._replace(message=f"{rollout.message}: {cause}")
             status.set("Available", *_condition(rollout))
         state = self._with_optional_children(rollout, children) if rollout.ready else rollout
+        if wait:
+            message = f"{wait}: {state.message}"
+            raise Failure("Stalled", message, Retry.NEVER) if state.stalled else Waiting(wait.reason, message)
         ready, reason, message = _condition(state)
         status.set("Ready", ready, "Stalled" if state.stalled else reason, message)
 
-    async def _apply_children(self, site: Object, children: dict[Key, Object], status: StatusBuilder) -> None:
+    async def _apply_children(
+        self, site: Object, children: dict[Key, Object], status: StatusBuilder
+    ) -> Waiting | None:
+        """Returns what is put off until the site is ready, if anything is."""
         claim = self.claim(site)
         core = [child for key, child in children.items() if key.group_kind in _CORE]
-        optional = [child for key, child in children.items() if key.group_kind not in (*_CORE, JOB)]
+        optional = [
+            child for key, child in children.items() if key.group_kind not in (*_CORE, JOB, *ROUTE_KINDS)
+        ]
+        route = next((child for key, child in children.items() if key.group_kind in ROUTE_KINDS), None)
         job = next((child for key, child in children.items() if key.group_kind == JOB), None)
         if job and job["metadata"]["name"] not in status.fields.get("migrations", ()):
             await self._migrate(site, job, core, claim, status)
@@ -91,11 +103,29 @@ class Websites(Controller):
         deployment, *services = core
         if services and await self._would_lose_its_pods(services[0], deployment, claim.adopt):
             await self.apply(site, core, claim, only_check=[Key.of(services[0])])
-            raise Waiting("Progressing", "the existing Service is taken over once the new pods are ready")
+            return Waiting("Progressing", "the existing Service is taken over once the new pods are ready")
         await self.apply(site, core, claim)
         if optional:
             await all_of(self.apply_optional(site, child, claim) for child in optional)
-        await self.delete_surplus(site, surplus.values())  # last: an Ingress stays until its HTTPRoute exists
+        former_routes = [surplus.pop(key) for key in list(surplus) if key.group_kind in ROUTE_KINDS and route]
+        await self.delete_surplus(site, surplus.values())
+        return await self._apply_route(site, route, former_routes, claim) if route else None
+
+    async def _apply_route(
+        self, site: Object, route: Object, former: list[Object], claim: Claim
+    ) -> Waiting | None:
+        """A host moves to the site once it has pods. A former route is deleted once the new one works."""
+        key = Key.of(route)
+        deployment = self.cache.get(DEPLOYMENT.key(key.namespace, key.name)) or {}
+        has_pods = deployment.get("status", {}).get("readyReplicas") or site["spec"].get("replicas") == 0
+        if not self.writer.has_happened(has_pods) and await self._routes.would_divert(route, claim.adopt):
+            return Waiting(DEPENDENCY_NOT_READY, f"{key} takes its host over once the pods are ready")
+        await self.apply_optional(site, route, claim)
+        live = self.cache.get(key)
+        if former and not self.writer.has_happened(live and health(live).ready):
+            return Waiting(DEPENDENCY_NOT_READY, f"{Key.of(former[0])} stays until the new route works")
+        await self.delete_surplus(site, former)
+        return None
 
     async def _migrate(
         self, site: Object, job: Object, core: list[Object], claim: Claim, status: StatusBuilder

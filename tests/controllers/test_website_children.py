@@ -43,9 +43,9 @@ def test_a_child_of_someone_elses_is_neither_taken_nor_deleted_and_the_site_stil
     assert cluster.get(theirs) == theirs
 
 
-def test_an_ingress_stays_until_the_cluster_can_have_its_route(repo, cluster, eventually):
+def test_an_ingress_stays_until_the_route_that_replaces_it_works(repo, cluster, eventually):
     name = cluster.namespace()
-    sync(anchored(repo), website(name, "shop", expose={"host": "shop.example.com"}))
+    sync(anchored(repo), website(name, "shop", expose={"host": "shop.example.com"}), flags=["--wait"])
     routed = website(name, "shop", expose={"host": "shop.example.com", "gateway": "edge/public"})
     assert "no HTTPRoute" in sync(repo, routed, code=1).failed[f"Website/{name}/shop"]
     assert uid(cluster, "Ingress", name, "shop")
@@ -55,20 +55,43 @@ def test_an_ingress_stays_until_the_cluster_can_have_its_route(repo, cluster, ev
         "group": "gateway.networking.k8s.io",
         "scope": "Namespaced",
         "names": {"kind": "HTTPRoute", "plural": "httproutes"},
-        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+        "versions": [
+            {"name": "v1", "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
+        ],
     }
     approved = {"api-approved.kubernetes.io": "unapproved, for a test"}
     crd = document(
         "apiextensions.k8s.io/v1", "CustomResourceDefinition", None, ROUTES, annotations=approved, spec=spec
     )
     try:
-        outcome = sync(repo, routed, crd)
-        assert f"HTTPRoute/{name}/shop" in outcome.created
-        assert f"Ingress/{name}/shop" in outcome.pruned
+        outcome = sync(repo, routed, crd, flags=["--timeout", "0.1"], code=1)
+        assert "not Accepted" in outcome.held[f"Website/{name}/shop"]
+        assert uid(cluster, "Ingress", name, "shop")
+        route = cluster.get("HTTPRoute", name, "shop")
+        accepted = {
+            "parentRef": route["spec"]["parentRefs"][0],
+            "conditions": [{"type": "Accepted", "status": "True"}],
+        }
+        cluster.patch(route, {"status": {"parents": [accepted]}}, subresource="status")
+        assert f"Ingress/{name}/shop" in sync(repo).pruned
         assert f"HTTPRoute/{name}/shop" in sync(repo, website(name, "shop"), crd).pruned
     finally:
         cluster.delete(crd)
         eventually(lambda: cluster.get(crd) is None)
+
+
+def test_a_host_that_is_in_use_moves_only_to_a_site_with_ready_pods(repo, cluster):
+    name = cluster.namespace()
+    expose = {"host": f"{name}.example.com"}
+    old = website(name, "old", expose=expose)
+    sync(repo, old)
+    broken = website(name, "new", expose=expose, image="registry.example.com/unpullable:1")
+    assert (
+        "once the pods are ready"
+        in sync(repo, old, broken, flags=["--timeout", "0.1"], code=1).held[f"Website/{name}/new"]
+    )
+    assert cluster.get("Ingress", name, "new") is None
+    assert f"Ingress/{name}/new" in sync(repo, old, website(name, "new", expose=expose)).created
 
 
 def test_a_kind_that_may_not_be_listed_fails_only_the_sites_that_ask_for_it(repo, cluster, proxy):
