@@ -7,9 +7,13 @@ from pathlib import Path
 import click
 
 from gitops_ctl.cli import options
+from gitops_ctl.cli.namespaces import namespace_option
 
 
 @click.command()
+@click.argument("target", metavar="[KIND/NAMESPACE/NAME]", required=False)
+@namespace_option("Only this namespace. A team member's rights suffice.")
+@click.option("--app", metavar="NAME", help="Only this app.")
 @options.sync_name
 @click.option("--all", "everything", is_flag=True, help="List healthy apps and objects too, however many.")
 @click.option("-w", "--watch", is_flag=True, help="Show it again whenever it changes, until interrupted.")
@@ -20,6 +24,9 @@ from gitops_ctl.cli import options
 @click.pass_obj
 def status(
     root: Path,
+    target: str | None,
+    namespace: str | None,
+    app: str | None,
     name: str | None,
     everything: bool,
     watch: bool,
@@ -30,17 +37,20 @@ def status(
 ) -> None:
     """Show what is synced and healthy, and why anything is stuck.
 
-    Shows each app with the last commit that changed it. Needs no checkout, and writes nothing. Specs that
-    were made by hand are shown too. Exits 1 if anything shown is not ready.
+    Shows each app with the last commit that changed it, or one object with its descendants and its app.
+    Needs no checkout, and writes nothing. Specs that were made by hand are shown too. Exits 1 if anything
+    shown is not ready.
     """
     from gitops_ctl.cli.running import Interrupted, run
     from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs
     from gitops_ctl.report.status import as_text
     from gitops_ctl.report.text import inert_json
-    from gitops_ctl.status import collect
     from gitops_ctl.status.choice import chosen
+    from gitops_ctl.status.collect import collect_status
+    from gitops_ctl.status.follow import watch_status
     from gitops_ctl.status.model import ClusterStatus
+    from gitops_ctl.status.scope import Request
 
     def show(found: ClusterStatus) -> None:
         if output == "json":
@@ -52,10 +62,11 @@ def status(
 
     logs.start()
     address, settings = Address(kubeconfig, context), chosen(root, name, cluster, any_cluster=True)
+    request = Request(namespace, app, target)
     if watch:
         with suppress(Interrupted):
-            run(collect.watch(address, settings, show))
+            run(watch_status(address, settings, request, show))
         return
-    show(found := run(collect.collect_status(address, settings)))
+    show(found := run(collect_status(address, settings, request)))
     if not found.ready:
         raise SystemExit(1)

@@ -1,51 +1,142 @@
-"""The status of a sync and of its apps: what the GitSync says, checked against the live objects. Pure."""
+"""The status of a sync and of its apps: what the sync reported, checked against the live objects. Pure."""
 
+import re
 from collections import defaultdict
+from collections.abc import Collection, Iterable, Set
 
+import msgspec
+
+from gitops_ctl.api.git_sync import KIND as GIT_SYNC
 from gitops_ctl.apply.health import condition
 from gitops_ctl.model import well_known
-from gitops_ctl.model.identity import Object
-from gitops_ctl.status.model import AppStatus, Node, SyncStatus
-from gitops_ctl.status.tally import added, tally_by_kind
+from gitops_ctl.model.identity import GroupKind, Object
+from gitops_ctl.status.model import AppStatus, Hold, Issue, Node, SyncStatus, Tally
 
-_COPIED_FIELDS = ("source", "cluster", "revision", "counts", "errors", "held")
 _SETTLED_REASONS = ("Synced", "Failed", "Held", "Suspended")
+_WORST_FIRST = ("Failed", "Held", "Suspended", "Progressing", "Synced")
+
+
+class ReportedApp(msgspec.Struct, rename="camel"):
+    name: str
+    state: str = "Progressing"
+    revision: str = ""
+    applied_revision: str = ""
+    declared: int = 0
+    transient: int = 0  # of `declared`, those that may rightly be absent, such as Jobs that have run
+    failed: int = 0
+    held: int = 0
+
+
+class Report(msgspec.Struct, rename="camel"):
+    """What a sync last said of itself, in its GitSync or in the records of one namespace."""
+
+    reason: str = "Progressing"
+    message: str = "a commit is being applied"
+    suspended: str | None = None
+    source: str = ""
+    cluster: str | None = None
+    revision: str = ""
+    attempted_revision: str = ""
+    kinds: list[str] = []
+    counts: dict[str, int] = {}
+    errors: list[str] = []
+    failures: list[Issue] = []
+    held: list[Hold] = []
+    waiting: list[Issue] = []
+    suspensions: list[Issue] = []
+    apps: list[ReportedApp] = []
+    started_jobs: dict[str, str] = {}
+
+
+NOT_SYNCED = Report("NotSynced", "it has not synced to this cluster yet")
+
+
+def git_sync_report(git_sync: Object) -> Report:
+    ready = condition(git_sync, "Ready")
+    verdict = {field: ready[field] for field in ("reason", "message") if field in ready}
+    suspended = well_known.own_suspension(git_sync)
+    if suspended:
+        verdict = {"reason": "Suspended", "message": suspended}
+    elif verdict.get("reason") == "Suspended":
+        verdict = {"reason": "Resumed", "message": "no pass has run since it was resumed"}
+    status = git_sync.get("status", {})
+    # A GitSync that release 0.1.0 wrote has its errors only as text.
+    failures = status.get("failures") or [{"message": error} for error in status.get("errors", ())]
+    derived = {"suspended": suspended, "failures": list(map(_with_parts_apart, failures))}
+    return msgspec.convert(status | verdict | derived, Report)
+
+
+def _with_parts_apart(failure: Object) -> Object:
+    """A failure's message starts with its position or its object, which an Issue keeps apart."""
+    message, position = failure["message"], ""
+    if (file := failure.get("file")) and (found := re.match(f"({re.escape(file)}[:0-9]*): ", message)):
+        message, position = message[found.end() :], found[1]
+    return failure | {"position": position, "message": message.removeprefix(f"{failure.get('object')}: ")}
+
+
+def verdict_of(apps: Collection[ReportedApp]) -> tuple[str, str]:
+    """The reason and message for some of a sync's apps, whatever the state of its others."""
+    states = {app.state for app in apps}
+    reason = next((state for state in _WORST_FIRST if state in states), "Progressing")
+    return reason, {
+        "Failed": "a commit could not be applied",
+        "Held": "a change is held",
+        "Suspended": "a change is not applied while its object is suspended",
+        "Progressing": "a commit is being applied",
+        "Synced": "the last commit is applied",
+    }[reason]
 
 
 def sync_status(
-    name: str, git_sync: Object | None, daemon: str | None, roots: list[Node], *, all_listed: bool
+    name: str, report: Report, daemon: str | None, roots: list[Node], hidden: Set[GroupKind] = frozenset()
 ) -> SyncStatus:
-    """`roots` are the sync's objects in the cluster. `all_listed` is false if RBAC hid a kind of them."""
-    if git_sync is None:
-        return SyncStatus(name, False, "NotSynced", "it has not synced to this cluster yet", daemon)
-    status, verdict = git_sync.get("status", {}), condition(git_sync, "Ready")
-    ready, reason = verdict.get("status") == "True", verdict.get("reason", "Progressing")
-    message = verdict.get("message", "a commit is being applied")
-    suspended = well_known.own_suspension(git_sync)
-    # Without a daemon the GitSync is as old as the last sync, and objects may have been deleted since.
-    expected = status.get("counts", {}).get("declared", 0) - len(status.get("startedJobs", ()))
-    if suspended:
-        ready, reason, message = False, "Suspended", suspended
-    elif reason == "Suspended":
-        reason, message = "Resumed", "no pass has run since it was resumed"
-    elif ready and all_listed and len(roots) < expected:
-        ready, reason = False, "Incomplete"
-        message = f"only {len(roots)} of {expected} declared objects exist"
-
+    """`roots` are the sync's objects in the cluster. `hidden` are the kinds that RBAC kept out of them."""
     roots_of: dict[str | None, list[Node]] = defaultdict(list)
     for root in roots:
         roots_of[root.app].append(root)
-    apps = [_app_status(app, roots_of[app["name"]], bool(suspended)) for app in status.get("apps", ())]
+    nodes_of = {
+        app: {node.object: node for root in own for node in root.walk()} for app, own in roots_of.items()
+    }
+    absent = _named_but_absent(report, nodes_of.values(), hidden)
+    countable = hidden.isdisjoint(map(GroupKind.parse, report.kinds))
+
+    # Without a daemon the report is as old as the last sync, and objects may have been deleted since.
+    transient = max(len(report.started_jobs), sum(app.transient for app in report.apps))
+    expected = report.counts.get("declared", 0) - transient
+    missing = max(expected - len(roots) if countable else 0, sum(map(len, absent.values())))
+    reason, message = report.reason, report.message
+    if reason == "Synced" and missing:
+        reason, message = "Incomplete", f"only {len(roots)} of {expected} declared objects exist"
+
+    apps = []
+    for app in sorted(report.apps, key=lambda app: app.name):
+        short = app.declared - app.transient - len(roots_of[app.name]) if countable else 0
+        app_missing = min(missing, max(short, len(absent[app.name])))
+        nodes = nodes_of.get(app.name, {}).values()
+        apps.append(_app_status(app, "Suspended" if report.suspended else app.state, nodes, app_missing))
     return SyncStatus(
         name,
-        ready,
+        reason == "Synced",
         reason,
         message,
         daemon,
-        attempted_revision=status.get("attemptedRevision", ""),
-        suspended=suspended,
-        apps=sorted(apps, key=lambda app: app.name),
-        **{field: status[field] for field in _COPIED_FIELDS if field in status},
+        source=report.source,
+        cluster=report.cluster,
+        revision=report.revision,
+        attempted_revision=report.attempted_revision,
+        suspended=report.suspended,
+        counts=report.counts,
+        errors=report.errors,
+        held=report.held,
+        apps=apps,
+        failures=report.failures,
+        waiting=report.waiting,
+        suspensions=[
+            each
+            for each in report.suspensions
+            if not ((node := nodes_of.get(each.app, {}).get(each.object)) and node.suspended)
+        ],
+        missing=missing,
     )
 
 
@@ -54,20 +145,36 @@ def waits_for_daemon(sync: SyncStatus) -> bool:
     return sync.daemon == "" and sync.reason not in _SETTLED_REASONS
 
 
-def _app_status(reported: Object, roots: list[Node], sync_is_suspended: bool) -> AppStatus:
-    state = "Suspended" if sync_is_suspended else reported.get("state", "Progressing")
-    revision, applied_revision = reported.get("revision", ""), reported.get("appliedRevision", "")
-    objects = added(tally_by_kind(roots).values())
+def _named_but_absent(
+    report: Report, trees: Iterable[Iterable[str]], hidden: Set[GroupKind]
+) -> dict[str, set[str]]:
+    """For each app, the objects that failed or wait and are not in the cluster."""
+    unlisted = {"", GIT_SYNC.kind, *(kind.kind for kind in hidden)}
+    named = {
+        each.object: each.app
+        for each in (*report.failures, *report.waiting)
+        if each.object.partition("/")[0] not in unlisted
+    }
+    absent: dict[str, set[str]] = defaultdict(set)
+    for name in set(named).difference(*trees) if named else ():
+        absent[named[name]].add(name)
+    return absent
+
+
+def _app_status(app: ReportedApp, state: str, nodes: Collection[Node], missing: int) -> AppStatus:
+    objects = Tally(sum(node.ready for node in nodes), len(nodes) + missing)
     healthy = objects.ready == objects.total
     return AppStatus(
-        reported["name"],
+        app.name,
         state,
         ready=state == "Synced" and healthy,
-        applied=bool(revision) and revision == applied_revision,
+        applied=bool(app.revision) and app.revision == app.applied_revision,
         healthy=healthy,
-        revision=revision,
-        applied_revision=applied_revision,
+        revision=app.revision,
+        applied_revision=app.applied_revision,
         objects=objects,
-        failed=reported.get("failed", 0),
-        held=reported.get("held", 0),
+        failed=app.failed,
+        held=app.held,
+        missing=missing,
+        stalled=not healthy and any(node.stalled for node in nodes),
     )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from gitops_ctl.status.model import Node, Tally
+from gitops_ctl.status.model import ClusterStatus, Node, Tally
 
 
 def tally_by_kind(roots: Iterable[Node]) -> dict[str, Tally]:
@@ -17,3 +17,8 @@ def tally_by_kind(roots: Iterable[Node]) -> dict[str, Tally]:
 def added(tallies: Iterable[Tally]) -> Tally:
     every = list(tallies)
     return Tally(sum(each.ready for each in every), sum(each.total for each in every))
+
+
+def all_objects(status: ClusterStatus) -> Tally:
+    """Declared objects that are not in the cluster count as not ready."""
+    return added([*status.kinds.values(), *(Tally(0, sync.missing) for sync in status.syncs)])

@@ -1,82 +1,216 @@
 """Specs and plain manifests with their descendants, and the health of each, from a cache. No I/O."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from gitops_ctl.api.git_sync import KIND as GIT_SYNC
 from gitops_ctl.api.kinds import BINDING, KINDS, PROFILE, RELEASE, WEBSITE
-from gitops_ctl.apply.health import condition, health, is_observed
+from gitops_ctl.apply.additions import additions
+from gitops_ctl.apply.health import StorageClasses, condition, health, is_observed
 from gitops_ctl.apply.ownership import sync_of
-from gitops_ctl.controllers.owners import parents, with_owners
+from gitops_ctl.apply.suspensions import affects_suspensions, whole_team_key
+from gitops_ctl.controllers.owners import own_suspension, parents, with_owners
 from gitops_ctl.controllers.releases.holders import holders, names
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import NAMESPACE
+from gitops_ctl.model.builtin import NAMESPACE, VOLUME_CLAIM
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import is_terminating
+from gitops_ctl.model.nested import dig
 from gitops_ctl.render.expansion import expected_children
-from gitops_ctl.status.model import Node
+from gitops_ctl.status.images import images
+from gitops_ctl.status.model import Addition, Node
+
+
+class Explanation(NamedTuple):
+    """Why a workload is not ready, from its pods and Events."""
+
+    cause: str
+    unready_pods: list[Node]
 
 
 class ObjectTree:
-    def __init__(self, cache: Cache, kinds: Set[GroupKind]) -> None:
-        """`kinds` are those that the cache could list."""
-        self._cache = cache
-        self._kinds = kinds
-        self._children: dict[Key, list[Key]] = defaultdict(list)
-        self.objects = {
-            key: obj for kind in kinds - {GIT_SYNC.group_kind} for key, obj in cache.of(kind).items()
-        }
-        self.roots: dict[Key, str | None] = {}  # each with the name of its sync
-        for key, obj in self.objects.items():
-            above = [each for each in parents(obj) if each in self.objects]
-            if above and key.group_kind in KINDS:  # owner references that form a loop are ignored
-                true_ancestors = {Key.of(each) for each in with_owners(cache, obj)} - {key}
-                above = [each for each in above if each in true_ancestors]
-            for parent in above:
-                self._children[parent].append(key)
-            if (sync := sync_of(obj)) or (key.group_kind in KINDS and not above):
-                self.roots[key] = sync
+    """Follows the cache. A node is built again only after its object or a descendant has changed."""
 
-    def unready(self, roots: Iterable[Key]) -> Iterator[Object]:
-        for key in roots:
-            if not health(self.objects[key]).ready:
-                yield self.objects[key]
-            yield from self.unready(self._children.get(key, ()))
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._kinds: set[GroupKind] = set()
+        self._changed: set[Key] = set()
+        self._named_parents: dict[Key, list[Key]] = {}  # as each object names them; they may not exist
+        self._named_by: dict[Key, set[Key]] = defaultdict(set)
+        self._roots: dict[Key, str | None] = {}  # each with the name of its sync
+        self._nodes: dict[Key, Node] = {}
+        self._releases_being_deleted: set[Key] = set()
+        self._explanations: Mapping[Key, Explanation] = {}
+        self._storage_classes: StorageClasses = None
+        cache.add_indexer(self._notice)
+
+    def include(self, kind: GroupKind) -> None:
+        """Takes in a kind that the cache has listed."""
+        if kind not in self._kinds:
+            self._kinds.add(kind)
+            self._changed.update(self._cache.of(kind))
+
+    def judge_claims_by(self, storage_classes: StorageClasses) -> None:
+        if storage_classes != self._storage_classes:
+            self._storage_classes = storage_classes and dict(storage_classes)
+            self._changed.update(self._cache.of(VOLUME_CLAIM) if VOLUME_CLAIM in self._kinds else ())
+
+    def explain(self, explanations: Mapping[Key, Explanation]) -> None:
+        for key in self._explanations.keys() | explanations.keys():
+            if self._explanations.get(key) != explanations.get(key):
+                self._forget_node(key)
+        self._explanations = explanations
+
+    def roots(self) -> list[Key]:
+        """Each namespace's objects together, after a cluster-scoped object of the same name."""
+        self._catch_up()
+        return sorted(
+            self._roots, key=lambda key: (key.namespace or key.name, bool(key.namespace), key.kind, key.name)
+        )
+
+    def find(self, name: str) -> Key | None:
+        """The object in the tree that is named KIND[.GROUP]/[NAMESPACE/]NAME."""
+        self._catch_up()
+        word, *place = name.split("/")
+        if len(place) not in (1, 2):
+            return None
+        kinds = sorted(kind for kind in self._kinds if word in (kind.kind, str(kind)))
+        keys = (kind.key(place[0] if place[1:] else "", place[-1]) for kind in kinds)
+        return next((key for key in keys if self.ancestry(key)), None)
+
+    def ancestry(self, key: Key) -> list[Key]:
+        """The way from a root down to the object. Empty if the object is not in the tree."""
+        self._catch_up()
+        if key in self._roots:
+            return [key]
+        return next(([*above, key] for above in map(self.ancestry, self._parents(key)) if above), [])
 
     def lags(self, key: Key) -> bool:
         """Whether the status of this spec, or of a spec below it, is waiting for a controller to run."""
-        obj, children = self.objects[key], self._children.get(key, [])
-        if key.group_kind not in KINDS:
+        obj, children = self._cache.get(key), self._children(key)
+        if obj is None or key.group_kind not in KINDS:
             return False
         if is_terminating(obj) or not is_observed(obj) or any(map(self.lags, children)):
             return True
-        below = all(health(self.objects[child]).ready for child in children)
+        below = all(health(child).ready for child in map(self._cache.get, children) if child)
         if health(obj).ready:
             return not below or bool(self._missing(key, obj))
         return below and condition(obj, "Ready").get("reason") == "Progressing"
 
-    def node(self, key: Key, causes: Mapping[Key, str]) -> Node:
-        obj = self.objects[key]
-        state = health(obj)
-        children = [self.node(child, causes) for child in sorted(self._children.get(key, ()), key=str)]
-        message = state.message
-        if state.ready and key.group_kind in KINDS:
-            children += [Node(str(child), False, "missing") for child in self._missing(key, obj)]
-            if failing := next((child for child in children if not child.ready), None):
-                message = f"{failing.object} is not ready"
-        elif cause := causes.get(key) or self._deletion_blocker(key, obj):
+    def node(self, key: Key) -> Node:
+        self._catch_up()
+        if key not in self._nodes:
+            self._nodes[key] = self._build(key)
+        return self._nodes[key]
+
+    def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:
+        if self._nodes and affects_suspensions(key, old, new):
+            self._nodes.clear()
+        if key.group_kind in self._kinds:
+            self._changed.add(key)
+        if key.group_kind in (PROFILE, BINDING):  # a Release's node names those that block its deletion
+            self._changed |= self._releases_being_deleted
+
+    def _catch_up(self) -> None:
+        if not self._changed:
+            return
+        changed, self._changed = self._changed, set()
+        for key in changed:
+            self._relink(key)
+        # Whether an object is a root also depends on whether its parents exist.
+        for key in changed.union(*(self._named_by.get(key, ()) for key in changed)):
+            obj = self._cache.get(key)
+            sync = obj and sync_of(obj)
+            was_root = self._roots.pop(key, False) is not False
+            if sync or (obj and key.group_kind in KINDS and not self._parents(key)):
+                self._roots[key] = sync or None
+            if was_root != (key in self._roots):
+                self._forget_node(key)
+
+    def _relink(self, key: Key) -> None:
+        self._nodes.pop(key, None)
+        obj = self._cache.get(key)
+        before, after = self._named_parents.pop(key, []), parents(obj) if obj else []
+        for parent in before:
+            self._named_by[parent].discard(key)
+            if not self._named_by[parent]:
+                del self._named_by[parent]
+        for parent in after:
+            self._named_by[parent].add(key)
+        if after:
+            self._named_parents[key] = after
+        for parent in (*before, *after):
+            self._forget_node(parent)
+        self._releases_being_deleted.discard(key)
+        if obj and key.group_kind == RELEASE and is_terminating(obj):
+            self._releases_being_deleted.add(key)
+
+    def _forget_node(self, key: Key) -> None:
+        if self._nodes.pop(key, None):
+            for parent in self._named_parents.get(key, ()):
+                self._forget_node(parent)
+
+    def _parents(self, key: Key) -> list[Key]:
+        named = self._named_parents.get(key, [])
+        if named and key.group_kind in KINDS and (obj := self._cache.get(key)):
+            ancestors = {Key.of(each) for each in with_owners(self._cache, obj)} - {key}
+            return [each for each in named if each in ancestors]  # leaves out references that form a loop
+        return [each for each in named if self._cache.get(each)]
+
+    def _children(self, key: Key) -> list[Key]:
+        named_by = self._named_by.get(key, ())
+        return [each for each in named_by if each.group_kind not in KINDS or key in self._parents(each)]
+
+    def _build(self, key: Key) -> Node:
+        obj = self._cache.get(key)
+        if obj is None:
+            return _missing_node(key)
+        state = health(obj, self._storage_classes)
+        children = list(map(self.node, sorted(self._children(key), key=str)))
+        children += map(_missing_node, self._missing(key, obj))
+        failing = [child for child in children if not child.ready]
+        cause, unready_pods = self._explanations.get(key) or ("", [])
+        message, stalled = state.message, any(child.stalled for child in failing)
+        if not state.ready:
+            stalled = stalled or state.stalled or bool(cause)
+            cause = cause or self._deletion_blocker(key, obj)
             message = message if cause in message else f"{message}: {cause}"
-        ready = state.ready and all(child.ready for child in children)
-        sync = self.roots.get(key)
-        app = well_known.annotation(obj, well_known.APP) if sync else None
-        return Node(str(key), ready, message, well_known.own_suspension(obj), sync, app, children)
+        elif failing:
+            message = f"{failing[0].object} is not ready"
+        sync, suspended = self._roots.get(key), own_suspension(self._cache, obj)
+        of_team = suspended and dig(self._cache.get(whole_team_key(key.namespace)), "spec", "reason")
+        owners = self._named_parents.get(key) if key in self._roots else None
+        return Node(
+            str(key),
+            state.ready and not failing,
+            message,
+            suspended,
+            sync,
+            well_known.annotation(obj, well_known.APP) if sync else None,
+            children,
+            group=key.group,
+            stalled=stalled,
+            with_team=bool(suspended) and suspended == of_team,
+            owner=str(owners[0]) if owners else "",
+            images=images(obj),
+            additions=[Addition(*each) for each in additions(obj)],
+            pods=[] if state.ready else unready_pods,
+        )
 
     def _missing(self, key: Key, obj: Object) -> list[Key]:
+        if key.group_kind not in KINDS or is_terminating(obj):
+            return []
         expected = expected_children(obj)
-        if key.group_kind == BINDING and (site := obj["status"].get("website")):
+        if key.group_kind == BINDING and (site := obj.get("status", {}).get("website")):
             expected = [WEBSITE.key(*site.split("/", 1))]
-        return [each for each in expected if each not in self.objects and each.group_kind in self._kinds]
+        return [
+            each
+            for each in expected
+            if each.group_kind in self._kinds
+            and self._cache.namespace in ("", each.namespace)
+            and each not in self._named_by.get(key, ())
+        ]
 
     def _deletion_blocker(self, key: Key, obj: Object) -> str:
         if key.group_kind == RELEASE and is_terminating(obj):
@@ -87,3 +221,7 @@ class ObjectTree:
             conditions = obj.get("status", {}).get("conditions", ())
             return "; ".join(each.get("message", "") for each in conditions if each["status"] == "True")
         return ""
+
+
+def _missing_node(key: Key) -> Node:
+    return Node(str(key), False, "missing", group=key.group, missing=True)

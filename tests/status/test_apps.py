@@ -1,6 +1,6 @@
 from gitops_ctl.report.status import as_text
 from gitops_ctl.status.model import ClusterStatus, Node
-from gitops_ctl.status.syncs import sync_status
+from gitops_ctl.status.syncs import git_sync_report, sync_status
 from gitops_ctl.status.tally import tally_by_kind
 
 OLD, NEW = "a" * 40, "b" * 40
@@ -18,7 +18,7 @@ def site(app, ready=True):
 def status_of(roots, **reported):
     ready = {"type": "Ready", "status": "True", "reason": "Synced", "message": "applied"}
     git_sync = {"metadata": {}, "status": {"conditions": [ready], **reported}}
-    sync = sync_status("fleet", git_sync, "host", roots, all_listed=True)
+    sync = sync_status("fleet", git_sync_report(git_sync), "host", roots)
     return ClusterStatus(False, [sync], roots, [], tally_by_kind(roots))
 
 

@@ -1,0 +1,98 @@
+"""What needs a person, the most urgent first, and one word for the state of each thing. Pure."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+import msgspec
+
+from gitops_ctl.status.model import AppStatus, ClusterStatus, Node, SyncStatus
+
+
+class State(StrEnum):
+    """The most urgent first."""
+
+    FAILED = "failed"
+    HELD = "held"
+    STALLED = "stalled"
+    MISSING = "missing"
+    SUSPENDED = "suspended"
+    PROGRESSING = "progressing"
+    WAITING = "waiting"
+    READY = "ready"
+
+
+URGENCY = {state: rank for rank, state in enumerate(State)}
+_SYNC_STATES = {
+    "Synced": State.READY,
+    "Held": State.HELD,
+    "Suspended": State.SUSPENDED,
+    "Incomplete": State.MISSING,
+    **dict.fromkeys(("Progressing", "Waiting", "Resumed", "NotSynced"), State.PROGRESSING),
+}
+
+
+class Problem(msgspec.Struct):
+    state: State
+    message: str
+    sync: str  # empty for a spec that was made by hand
+    app: str = ""  # empty if it concerns the whole sync
+    object: str = ""
+    position: str = ""
+    approval: str = ""
+    namespace: str = ""  # in place of `object`, when all of a team's objects there are suspended
+
+
+def node_state(node: Node) -> State:
+    if node.ready:
+        return State.READY
+    return State.MISSING if node.missing else State.STALLED if node.stalled else State.PROGRESSING
+
+
+def sync_state(sync: SyncStatus) -> State:
+    return _SYNC_STATES.get(sync.reason, State.FAILED)
+
+
+def app_state(app: AppStatus) -> State:
+    states = [_SYNC_STATES.get(app.state, State.FAILED)]
+    if not app.healthy:
+        is_incomplete = app.missing and app.state == "Synced"
+        states.append(State.STALLED if app.stalled else State.MISSING if is_incomplete else State.PROGRESSING)
+    return min(states, key=URGENCY.__getitem__)
+
+
+def problems(status: ClusterStatus) -> list[Problem]:
+    found = [problem for sync in status.syncs for problem in _of_sync(sync)]
+    # A Website that several bindings share is below each of them.
+    of_objects = {
+        (each.state, each.object or each.namespace): each
+        for root in status.objects
+        for each in _of_root(root)
+    }
+    return sorted([*found, *of_objects.values()], key=lambda problem: URGENCY[problem.state])
+
+
+def _of_sync(sync: SyncStatus) -> Iterator[Problem]:
+    state = sync_state(sync)
+    if state not in (State.READY, State.PROGRESSING) and not sync.message_is_listed:
+        yield Problem(state, sync.message, sync.name)
+    for error in sync.failures:
+        yield Problem(State.FAILED, error.message, sync.name, error.app, error.object, error.position)
+    for hold in sync.held:
+        yield Problem(State.HELD, hold.reason, sync.name, hold.app, hold.object, approval=hold.approval)
+    for each in sync.suspensions:
+        yield Problem(State.SUSPENDED, each.message, sync.name, each.app, each.object)
+
+
+def _of_root(root: Node) -> Iterator[Problem]:
+    sync, app = root.sync or "", root.app or ""
+    if root.stalled:
+        cause = root
+        while below := next((child for child in cause.children if child.stalled), None):
+            cause = below
+        message = cause.message if cause is root else f"{cause.object}: {cause.message}"
+        yield Problem(State.STALLED, message, sync, app, root.object)
+    for node in root.walk():
+        if node.suspended and node.with_team:
+            yield Problem(State.SUSPENDED, node.suspended, sync, app, namespace=node.key.namespace)
+        elif node.suspended:
+            yield Problem(State.SUSPENDED, node.suspended, sync, app, node.object)
