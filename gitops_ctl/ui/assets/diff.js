@@ -1,0 +1,44 @@
+import { h } from "./dom.js";
+import { objectName } from "./tree.js";
+import { ago, badge, card, empty, heading, notes, number, pager, snippet } from "./widgets.js";
+
+const SIGNS = { "+": "added", "-": "removed", "~": "changed" };
+
+export const title = () => "Working tree";
+
+export const loading = "Comparing the working tree with the cluster…";
+
+export function render(data) {
+  return [
+    heading([], "Working tree", h("span.tools", h("span.muted", "Compared ", ago(data.time)), h("button.button", { "data-action": "again" }, "Compare again"))),
+    h("p.lead", "What a sync of ", h("code", data.folder), " would change, as ", h("code", "gitops-ctl diff --live"), " shows it. Nothing is written."),
+    data.error ? card("Nothing was compared", badge("failed"), h("pre.text", { tabindex: 0 }, data.error)) : comparison(data),
+  ];
+}
+
+function comparison({ summary, findings, changes, notes: remarks }) {
+  if (!changes.total && !findings.total) {
+    return [notes(remarks), h("section.card", empty("No changes", "The cluster equals the working tree."))];
+  }
+  return [
+    notes(remarks),
+    findings.total > 0 && card("Check before merging", h("span.count", number(findings.total)),
+      h("ul.problems", findings.items.map(finding)), pager(findings, "findings")),
+    card("Changes",
+      h("span.tools", Object.entries(summary).filter(([, count]) => count).map(([action, count]) =>
+        h("span.action", { "data-action-kind": action }, `${number(count)} ${action}`))),
+      h("ul.diffs", changes.items.map(change)), pager(changes)),
+  ];
+}
+
+function finding({ topic, subject, message, approval }) {
+  const state = topic === "held" || topic === "failed" ? topic : "stalled";
+  return h("li", { "data-state": state }, badge(state, state === "stalled" ? "Check" : undefined),
+    h("div.body", h("strong", subject), h("p", message), approval && snippet("To approve, add this under prune.allow in gitops.yaml", approval)));
+}
+
+function change({ action, id, exists, remarks, lines }) {
+  return h("li", { "data-key": id },
+    h("div.subject", h("span.action", { "data-action-kind": action }, action), objectName(id, { linked: exists }), h("span.muted", remarks)),
+    lines.length > 0 && h("pre.text", { tabindex: 0 }, lines.map((line) => h(`span.diff-line.${SIGNS[line[0]] ?? "same"}`, `${line}\n`))));
+}
