@@ -23,6 +23,7 @@ _COMMANDS = {
     "sync": "sync",
     "status": "status",
     "history": "history",
+    "ui": "ui",
     "suspend": "suspend",
     "resume": "suspend",
     "install": "install",

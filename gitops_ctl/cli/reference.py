@@ -33,6 +33,7 @@ _EXITS = {
     "sync": ("all is applied; or the daemon was stopped", "with `--once`, something failed or is held"),
     "status": ("all is ready; or `--watch` was stopped", "something is not ready, or the sync is suspended"),
     "history": ("it is shown", ""),
+    "ui": ("it was stopped", ""),
     "suspend": ("it is suspended", ""),
     "resume": ("it is not suspended", ""),
     "install": ("printed, or applied", ""),
