@@ -101,6 +101,7 @@ class KustomizationUnit(_BuiltUnit):
         self, version: str, app: App, home: FileOrigin, read: Mapping[str, File], output: Output | BuildError
     ) -> None:
         self._read = read
+        self._has_ciphertext = self.encrypted
         self._plain: dict[str, dict[str, Any] | SpecError] = {}
         origins: list[BuiltOrigin] | BuildError
         if isinstance(output, Output):
@@ -122,7 +123,7 @@ class KustomizationUnit(_BuiltUnit):
     def _build(
         self, key: Key, written: Object, patches: Sequence[Patch], origin: Origin, decrypt: bool
     ) -> Document:
-        files = self._encrypted_files(key, written) if self.encrypted else {}
+        files = self._encrypted_files(key, written) if self._has_ciphertext else {}
         reveal = partial(self._decrypted, sops.without_metadata(written), files) if decrypt else None
         document = build(key, written, self.app, patches, origin, reveal)
         return replace(document, source=self._source, file=self._home.file)
@@ -131,7 +132,7 @@ class KustomizationUnit(_BuiltUnit):
         """The file of each encrypted value. kustomize hands ciphertext on as it is. Raises Invalid."""
         files = {}
         for at, value in leaves({field: each for field, each in written.items() if field != "sops"}):
-            if sops.CIPHERTEXT not in f"{value}{probe.decoded(str(value))}":
+            if sops.CIPHERTEXT not in f"{value}{probe.decoded(''.join(str(value).split()))}":
                 continue
             path = next((path for path, file in self._read.items() if str(value).encode() in file.data), None)
             if not (
