@@ -32,7 +32,7 @@ class _Workload(NamedTuple):
     replicas: int  # that always run
     further: int  # that run at times: a rollout's surge, or a Job's pod
     autoscaler: tuple[Key, int] | None  # with the replicas that it may add
-    unset: list[tuple[FieldPath, str]]  # each container's `resources`, with a mandatory one that it lacks
+    unset: dict[FieldPath, list[str]]  # each container's `resources`, with the mandatory ones that it lacks
 
 
 def quota_faults(objects: Mapping[Key, Object]) -> Iterator[ObjectFault]:
@@ -60,8 +60,10 @@ def quota_faults(objects: Mapping[Key, Object]) -> Iterator[ObjectFault]:
         if key.group_kind == RESOURCE_QUOTA and not (
             dig(obj, "spec", "scopes") or dig(obj, "spec", "scopeSelector")
         ):
-            for name, hard in (dig(obj, "spec", "hard") or {}).items():
-                yield from _judged(key, name, hard, usage, workloads)
+            entries = dig(obj, "spec", "hard") or {}
+            yield from _lacking(key, set(map(_resource, entries)), workloads)
+            faults = (fault for entry in entries.items() for fault in _judged(key, *entry, usage, workloads))
+            yield from {(each.key, each.problem.path): each for each in faults}.values()
 
 
 def _under(at: FieldPath, problems: Iterator[Problem]) -> list[Problem]:
@@ -119,15 +121,15 @@ def _workload(
 
 def _pod(
     pod: Object, at: FieldPath, ranges: LimitRanges, problems: list[Problem]
-) -> tuple[Counter[str], list[tuple[FieldPath, str]]]:
+) -> tuple[Counter[str], dict[FieldPath, list[str]]]:
     running: Counter[str] = Counter()
     starting: Amounts = {}
-    unset: list[tuple[FieldPath, str]] = []
+    unset: dict[FieldPath, list[str]] = {}
     for path, container in containers(pod):
         resources, own = (*at, *path, "resources"), stated(container.get("resources", {}))
         problems += _under(resources, ranges.container_problems(own))
         needs = ranges.defaults | own
-        unset += ((resources, name) for name in _MANDATORY if name not in needs)
+        unset[resources] = [name for name in _MANDATORY if name not in needs]
         # Init containers run one at a time, beside the sidecars that came before them.
         alone = path[0] == "initContainers" and container.get("restartPolicy") != "Always"
         for name, amount in needs.items():
@@ -141,7 +143,7 @@ def _pod(
         for name, amount in stated(shared).items():
             side, _, resource = name.partition(".")
             running[name] = amount if resource in shared.get(side, ()) else running[name] or amount
-        unset = []
+        unset = {}
     problems += (each._replace(path=(*at, "containers")) for each in ranges.problems("Pod", running))
     running["count/pods"] = _ONE
     return running, unset
@@ -165,6 +167,16 @@ def _resource(name: str) -> str:
     )
 
 
+def _lacking(quota: Key, limited: set[str], workloads: list[_Workload]) -> Iterator[ObjectFault]:
+    """The containers that leave out an amount which the quota limits."""
+    for each in workloads:
+        for path, unset in each.unset.items() if each.replicas or each.further else ():
+            if names := " or ".join(name for name in unset if name in limited):
+                message = f"this container has no {names}, so the namespace's quota refuses its pods"
+                hint = "add to its `resources`, or set defaults in a LimitRange"
+                yield ObjectFault(each.key, Problem(path, message, hint, check="quota"), other=quota)
+
+
 def _judged(
     quota: Key, name: str, hard: Any, usage: Mapping[Key, Amounts], workloads: list[_Workload]
 ) -> Iterator[ObjectFault]:
@@ -177,12 +189,6 @@ def _judged(
         message = f"{lead} {_shown(amount, str(hard))} of {name}, but the quota is {hard}"
         return Problem(path, message, hint, check="quota")
 
-    for each in workloads:
-        for path, lacking in each.unset if each.replicas or each.further else ():
-            if lacking == resource:
-                message = f"this container has no {resource}, so the namespace's quota refuses its pods"
-                hint = f"set resources.{resource}, or a default in a LimitRange"
-                yield ObjectFault(each.key, Problem(path, message, hint, check="quota"), other=quota)
     if total > room:
         largest = max(usage, key=lambda key: (usage[key].get(resource, 0), key))
         hint = f"raise the quota, or ask for less; {largest} takes the most"

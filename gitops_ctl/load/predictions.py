@@ -141,6 +141,6 @@ def _occurrences(value: Any, wanted: Any, path: FieldPath) -> Iterator[FieldPath
 
 
 def _likeness(one: FieldPath, other: FieldPath) -> int:
-    """How many steps the paths end alike in. A spec's `cpu` is like a quota's `requests.cpu`."""
-    pairs = zip(reversed(one), reversed(other), strict=False)
-    return len(list(takewhile(lambda pair: f".{pair[1]}".endswith(f".{pair[0]}"), pairs)))
+    """How many steps the paths end alike in. `cpu` is like `requests.cpu`, and `max` like `maxReplicas`."""
+    pairs = zip(map(str, reversed(one)), map(str, reversed(other)), strict=False)
+    return len(list(takewhile(bool, (b.startswith(a) or b.endswith(f".{a}") for a, b in pairs))))

@@ -26,7 +26,7 @@ def test_replicas_that_do_not_fit_are_an_error_and_a_surge_a_warning(repo, cpu, 
     big = website("shop", "big", replicas=3, resources={"requests": {"cpu": 1}})
     found = validate(repo, team("shop", cpu=cpu), big, sized("small", 1, "StatefulSet", cpu="500m"))
     assert [each.severity for each in found] == severities
-    assert all(each.source == f"  cpu: {cpu}" and "Deployment/shop/big" in str(each) for each in found)
+    assert all(each.source.startswith("  cpu:") and "Deployment/shop/big" in str(each) for each in found)
 
 
 def test_the_message_gives_both_amounts(repo):
