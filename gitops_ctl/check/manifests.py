@@ -154,11 +154,12 @@ def _resources(as_json: bytes) -> list[Problem]:
 
 
 def _judged(amounts: Object) -> Object:
-    """Without what the server accepts and a Website does not: null, spaces, and a fraction of a byte."""
+    """Without what the server accepts and a Website does not: null, spaces, a bare unit, part of a byte."""
     return {
         name: each.strip() if type(each) is str else each
         for name, each in amounts.items()
-        if each is not None and not (name == "memory" and re.fullmatch(r"[0-9.]+m?", str(each)))
+        if not re.fullmatch(r"None|[KMGTPE]i|[numkMGTPE]", str(each))
+        and not (name == "memory" and re.fullmatch(r"[0-9.]+m?", str(each)))
     }
 
 

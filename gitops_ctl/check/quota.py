@@ -62,7 +62,9 @@ def quota_faults(objects: Mapping[Key, Object]) -> Iterator[ObjectFault]:
         ):
             entries = dig(obj, "spec", "hard") or {}
             yield from _lacking(key, set(map(_resource, entries)), workloads)
-            faults = (fault for entry in entries.items() for fault in _judged(key, *entry, usage, workloads))
+            faults = (
+                each for name in entries for each in _judged(key, name, entries[name], usage, workloads)
+            )
             yield from {(each.key, each.problem.path): each for each in faults}.values()
 
 

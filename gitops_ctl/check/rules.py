@@ -3,6 +3,7 @@
 A rule gets a value whose fields have the right types and are not null, though any may be missing.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from ipaddress import ip_network
@@ -259,7 +260,8 @@ def _address_ranges(block: Object) -> Iterator[Problem]:
     whole = None
     for path, text in listed:
         try:
-            network = ip_network(text if "/" in text else "", strict=False)
+            # The server takes leading zeros, and Python does not.
+            network = ip_network(re.sub(r"\b0+(?=\d)", "", text) if "/" in text else "", strict=False)
         except ValueError:
             yield _invalid(path, "this is not an address range", "write it like 10.0.0.0/8")
             continue

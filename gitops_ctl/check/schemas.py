@@ -25,7 +25,8 @@ _SCALARS: dict[str, Object] = {
     "int-or-string": {"type": ["integer", "string"]},
     "quantity": {
         "type": ["number", "string"],
-        "pattern": r"^\s*[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?\s*$",
+        "pattern": r"^\s*[-+]?[0-9]*\.?[0-9]*([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?\s*$",
+        "minLength": 1,
         "x-expects": "a quantity, such as 2, 500m, 256Mi or 1.5Gi",
     },
 }

@@ -30,9 +30,15 @@ def predicted(snapshot: Snapshot, saved_crds: Mapping[GroupKind, Object]) -> lis
         may_exist=lambda key: key in snapshot.faulty or snapshot.may_hide(key, None),
     )
     known = {each.position for each in snapshot.diagnostics if each.severity == "error"}
-    located = ((fault, _Locator(snapshot, objects).diagnostic(fault)) for fault in faults)
-    found = (each for fault, each in located if not (fault.key in rejected and each.position in known))
-    return sorted({*found, *_unknown_skips(snapshot)})
+    locator = _Locator(snapshot, objects)
+    found: dict[object, Diagnostic] = {}
+    for fault in faults:
+        diagnostic = locator.diagnostic(fault)
+        if not (fault.key in rejected and diagnostic.position in known):
+            # One line of a spec can put the same fault into many children.
+            subject = fault.key if fault.key in snapshot.declared else None
+            found.setdefault((diagnostic.position, fault.problem.message, subject), diagnostic)
+    return sorted({*found.values(), *_unknown_skips(snapshot)})
 
 
 def refused_by_admission(snapshot: Snapshot) -> list[Diagnostic]:

@@ -176,7 +176,7 @@ def test_an_annotation_skips_one_check_on_one_object(repo):
     skipping = workload("a", annotations=skip, pod={"hostPID": True}, imagePullPolicy="no")
     found = validate(repo, team("shop", cpu=9), site, skipping, workload("b", pod={"hostIPC": True}))
     assert [each.check for each in found if each.check != "quota"] == ["schema", "pod-security"]
-    assert "hostIPC" in found[-1].message or "hostIPC" in found[-2].message
+    assert [each.source.strip() for each in found if each.check == "pod-security"] == ["hostIPC: true"]
 
 
 def test_an_error_in_a_patched_field_points_at_the_patch(repo):
@@ -201,7 +201,10 @@ def test_an_error_in_a_patched_field_points_at_the_patch(repo):
 def test_an_error_in_a_specs_child_points_at_its_source(repo):
     template = {"image": "a:1", "patches": {"deployment": [HOST_NETWORK]}}
     repo.write("specs/release.yaml", release("shop", "v1", template=template))
-    repo.write("specs/site.yaml", website("shop", "a", envFrom=[{"secretRef": {"name": "login"}}]))
+    repo.write(
+        "specs/site.yaml",
+        website("shop", "a", envFrom=[{"secretRef": {"name": "login"}}], migrate={"command": ["a"]}),
+    )
     refused, missing = validate(repo, team("shop"), target("shop", "eu"), binding("shop", "b", "v1", "eu"))
     assert (refused.position.file, refused.source.strip()) == ("specs/release.yaml", "value: true")
     assert "forbids `hostNetwork`" in refused.message
