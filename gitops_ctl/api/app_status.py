@@ -24,18 +24,20 @@ class Outcome(StrEnum):
     WAITING = "Waiting"
     APPLIED = "Applied"
     HEALTHY = "Healthy"
-
-    @property
-    def rank(self) -> int:
-        return _RANKS[self]
+    SUPERSEDED = "Superseded"  # in a history: taken up together with a later commit
 
     @property
     def is_trouble(self) -> bool:
         """Whether it takes a person to go on."""
-        return self.rank <= Outcome.HELD.rank
+        return rank(self) <= rank(Outcome.HELD)
 
 
-_RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}
+_RANKS: dict[str, int] = {outcome: place for place, outcome in enumerate(Outcome)}
+
+
+def rank(outcome: str) -> int:
+    """Lower is worse. An outcome that only a later release knows ranks as Applied."""
+    return _RANKS.get(outcome, _RANKS[Outcome.APPLIED])
 
 
 class _Recorded(msgspec.Struct, omit_defaults=True):
@@ -71,9 +73,11 @@ class AppRecord(_Recorded):
     sync: Annotated[str, doc("The name of the sync.")] = ""
     app: Annotated[str, doc("The name of the app.")] = ""
     limited: Annotated[bool, doc("The app is limited to namespaces that include this one.")] = False
+    path: Annotated[str, doc("The folder of a limited app.")] = ""
     revision: Annotated[str, doc("The last commit that changed the app's part in this namespace.")] = ""
     outcome: Annotated[str, doc(f"One of {', '.join(Outcome)}.")] = ""
     message: Annotated[str, doc("The cause of an outcome other than Applied or Healthy.")] = ""
+    suspension: Annotated[str, doc("Why the whole sync is suspended, if it is.")] = ""
     counts: Annotated[dict[str, int], doc("The full length of each list, and `declared` objects.")] = {}
     errors: Annotated[list[Issue], doc("Files and objects in error: the first 20.")] = []
     held: Annotated[list[Issue], doc("Deletions that are held: the first 20.")] = []

@@ -13,7 +13,9 @@ LONGEST_REASON = 500
 class SuspensionSpec(Fields):
     reason: Annotated[str, doc("Why, for whoever finds it suspended."), Meta(max_length=LONGEST_REASON)]
     object: (
-        Annotated[str, doc("What is suspended. Absent for all of the team's objects."), Meta(max_length=500)]
+        Annotated[
+            str, doc("Kind.group/namespace/name. Absent for all of a team's objects."), Meta(max_length=500)
+        ]
         | UnsetType
     ) = UNSET
 

@@ -14,7 +14,7 @@ from gitops_ctl.apply import ownership
 from gitops_ctl.kube import lease
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model import well_known
-from gitops_ctl.model.identity import Key, Object, digest
+from gitops_ctl.model.identity import GroupKind, Key, Object, digest
 from gitops_ctl.model.nested import dig
 
 SUSPENSION = KIND.group_kind
@@ -42,8 +42,17 @@ def manifest(place: Key, target: Key | None, reason: str) -> Object:
         "apiVersion": KIND.api_version,
         "kind": KIND.kind,
         "metadata": {"namespace": place.namespace, "name": place.name},
-        "spec": {"reason": reason[:LONGEST_REASON], **({"object": str(target)} if target else {})},
+        "spec": {"reason": reason[:LONGEST_REASON], **({"object": _text(target)} if target else {})},
     }
+
+
+def _text(key: Key) -> str:
+    return "/".join(filter(None, (str(key.group_kind), key.namespace, key.name)))
+
+
+def target_of(suspension: Object) -> Key | None:
+    kind, *place = str(dig(suspension, "spec", "object")).split("/")
+    return GroupKind.parse(kind).key("".join(place[:-1]), place[-1]) if place else None
 
 
 def places(key: Key, *, is_teams: bool) -> list[Key]:

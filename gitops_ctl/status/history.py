@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from gitops_ctl.api.app_status import KIND, MOST_COMMITS, AppRecord, HistoryEntry, Outcome, read_record
+from gitops_ctl.api.app_status import KIND, MOST_COMMITS, AppRecord, HistoryEntry, rank, read_record
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.kube.connection import Address, connect
 from gitops_ctl.kube.errors import ApiError
@@ -37,9 +37,7 @@ def merge_history(records: Iterable[AppRecord]) -> list[AppCommit]:
 
 
 def _merged(sync: str, app: str, entries: list[HistoryEntry]) -> AppCommit:
-    worst = min(
-        entries, key=lambda entry: Outcome(entry.outcome).rank if entry.outcome in list(Outcome) else 0
-    )
+    worst = min(entries, key=lambda entry: rank(entry.outcome))
     return AppCommit(
         sync=sync,
         app=app,

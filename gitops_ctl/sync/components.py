@@ -22,6 +22,7 @@ from gitops_ctl.sync.cleanup import HookMarker, HookRunner
 from gitops_ctl.sync.event_recorder import EventRecorder
 from gitops_ctl.sync.options import Options
 from gitops_ctl.sync.reconciler import SyncReconciler
+from gitops_ctl.sync.records.recorder import AppRecorder
 from gitops_ctl.sync.rules import objections
 from gitops_ctl.sync.store import GitSyncStore
 from gitops_ctl.sync.suspension_migration import schedule_migration
@@ -89,6 +90,7 @@ async def open_components(
         writers = Writers(*(Writer(client.writing_while(lease.held), discovery, cache) for lease in leases))
         parts = assemble(settings, writers, options, EventStream(audience))
         HookMarker(writers.documents, parts.workers, parts.events, parts.sync.key.name, bool(options.hook))
+        AppRecorder(writers.documents, parts.workers, parts.events, parts.sync, settings)
         schedule_migration(writers.documents, parts.workers, parts.sync.key)
         recorder = EventRecorder(writers.documents.client, cache, parts.events, parts.sync.key)
         try:

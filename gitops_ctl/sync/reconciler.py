@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable
+from typing import NamedTuple
 
 from gitops_ctl.api.kind import Kind
 from gitops_ctl.apply import crds
@@ -33,6 +34,12 @@ from gitops_ctl.sync.triggers import Triggers
 log = logging.getLogger(__name__)
 
 _HOLD_RECHECK_SECONDS = 30  # what a hold rests on, such as a namespace's contents, is not watched
+
+
+class CommitTaken(NamedTuple):
+    """Published before any of the commit's changes."""
+
+    commit: Commit
 
 
 class SyncReconciler:
@@ -108,6 +115,7 @@ class SyncReconciler:
         if commit is self._commit:
             return
         self._commit = commit
+        self._events.publish(CommitTaken(commit))
         self._workers.wake(Task(START, self.key), Stage.DEFINITIONS)
         if commit.snapshot:
             changed = self._documents.take(commit.snapshot)

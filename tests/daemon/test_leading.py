@@ -114,7 +114,9 @@ def test_two_syncs_share_a_cluster_and_neither_takes_or_prunes_the_others_object
     written = [
         each.path for each in proxy.writes() if each.status != 409 and not each.path.endswith("/events")
     ]
-    assert [path for path in written if not re.search("/(gitsyncs|teamnamespaces|websites)/", path)] == []
+    assert [
+        path for path in written if not re.search("/(gitsyncs|appstatuses|teamnamespaces|websites)/", path)
+    ] == []
 
     one.process.signal()
     two.logged("running the controllers")

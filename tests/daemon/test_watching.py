@@ -48,7 +48,12 @@ def test_it_is_silent_when_idle_and_a_commit_writes_only_what_it_changes(repo, c
         assert ready(cluster.get("Website", namespace, "shop"))["reason"] == "Progressing"
     eventually(lambda: is_ready(cluster.get("Website", namespace, "shop")))
     applies = [each.path for each in proxy.writes() if not each.path.endswith(("/status", "/events"))]
-    assert [path.split("/")[-2:] for path in applies] == [["websites", "shop"], ["deployments", "shop"]]
+    records = {path for path in applies if "/appstatuses/" in path}
+    assert [path.split("/")[-3] for path in records] == [namespace]
+    assert [path.split("/")[-2:] for path in applies if path not in records] == [
+        ["websites", "shop"],
+        ["deployments", "shop"],
+    ]
 
     daemon.rests()
     daemon.process.signal()

@@ -1,5 +1,7 @@
 """Plain manifests, and a pass or a plan boiled down to what it does to each object."""
 
+import re
+
 from tests.support.specs import IMAGE, document
 
 
@@ -86,4 +88,4 @@ def actions(changes):
 def written(proxy):
     """The paths of the writes to objects, leaving out statuses and Events."""
     paths = [request.path for request in proxy.writes()]
-    return [path for path in paths if not path.endswith("/status") and "/events" not in path]
+    return [path for path in paths if not re.search("/status$|/events|/appstatuses/", path)]
