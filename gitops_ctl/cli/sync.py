@@ -33,7 +33,7 @@ def _address(ctx: click.Context, param: click.Parameter, value: str | None) -> t
     host, colon, port = value.rpartition(":")
     if not colon or not port.isdecimal() or int(port) > 65535:
         raise click.BadParameter("write it as HOST:PORT, such as 127.0.0.1:8080")
-    return host.strip("[]") or "0.0.0.0", int(port)
+    return host.strip("[]"), int(port)
 
 
 @click.command()
@@ -85,16 +85,18 @@ def sync(ctx: click.Context, /, **given: Any) -> None:
 
     from gitops_ctl.git.remote import open_source
     from gitops_ctl.kube import credentials
+    from gitops_ctl.load.sources.cache import cache_folder
     from gitops_ctl.report import logs
     from gitops_ctl.sync.cleanup_hook import CleanupHook
     from gitops_ctl.sync.options import Options
 
     credentials.preload()
     once = given["once"]
+    keep_in = None if once else cache_folder() / "git"  # for a restart while Git is down
     logs.start(given["log_format"] or ("plain" if once else given["output"]), verbose=given["verbose"])
     command = given["cleanup_hook"]  # an empty one is an unset variable, and no wish to skip the clean-up
     hook = None if command is None else CleanupHook(command, given["cleanup_timeout"])
-    with open_source(ctx.obj, given["repo"], given["ref"]) as source:
+    with open_source(ctx.obj, given["repo"], given["ref"], keep_in) as source:
         how = Options(source.description, given["adopt"], hook, given["lease_seconds"], forever=not once)
         if given["repo"] is None:
             _mention_uncommitted_changes(ctx.obj)
@@ -154,13 +156,16 @@ def _daemon(source: "CommitSource", how: "Options", given: dict[str, Any]) -> No
     from gitops_ctl.cli.running import Interrupted, run
     from gitops_ctl.daemon.daemon import Daemon
     from gitops_ctl.daemon.endpoints import listening
+    from gitops_ctl.daemon.outbound import Outbound
     from gitops_ctl.kube.connection import Address, connect
+
+    outbound = Outbound(given["repo"])
 
     async def serve() -> None:
         async with AsyncExitStack() as stack:
             stack.callback(source.close)  # ends a fetch that a thread is waiting for
             client = await stack.enter_async_context(connect(Address(given["kubeconfig"], given["context"])))
-            daemon = Daemon(client, source, given["cluster"], given["interval"], how)
+            daemon = Daemon(client, source, given["cluster"], given["interval"], how, outbound)
             if given["listen"]:
                 await stack.enter_async_context(listening(daemon, *given["listen"]))
             await daemon.run()

@@ -3,6 +3,7 @@
 import hmac
 import logging
 import os
+import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -23,13 +24,13 @@ _SILENT = logging.Logger(__name__, logging.CRITICAL)
 
 @asynccontextmanager
 async def listening(daemon: Daemon, host: str, port: int) -> AsyncIterator[None]:
-    secret = os.fsencode(os.environ.pop(SECRET_VARIABLE, "").strip())  # no program that we start needs it
+    secret = os.fsencode(os.environ.pop(SECRET_VARIABLE, "").strip())  # so that no child inherits it
 
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def readyz(_: web.Request) -> web.Response:
-        return web.Response(status=503, text="not ready\n") if daemon.unready else web.Response(text="ok\n")
+        return web.Response(text="ok\n") if daemon.is_ready else web.Response(status=503, text="not ready\n")
 
     async def metrics(_: web.Request) -> web.Response:
         body = generate_latest(daemon.metrics.registry)
@@ -49,17 +50,28 @@ async def listening(daemon: Daemon, host: str, port: int) -> AsyncIterator[None]
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, host, port).start()
+            await web.SockSite(runner, _bind(host, port)).start()
         except OSError as error:
-            raise Fatal(f"cannot listen on {host}:{port}: {error.strerror}") from error
-        log.info("listening on %s:%s%s", *runner.addresses[0][:2], "" if secret else _NO_HOOK)
+            raise Fatal(f"cannot listen on {_shown(host, port)}: {error.strerror}") from error
+        log.info("listening on %s%s", _shown(*runner.addresses[0][:2]), "" if secret else _NO_HOOK)
         yield
     finally:
         await runner.cleanup()
 
 
+def _bind(host: str, port: int) -> socket.socket:
+    """No host means every address, of IPv6 too where the system has it."""
+    if not host and socket.has_dualstack_ipv6():
+        return socket.create_server(("", port), family=socket.AF_INET6, dualstack_ipv6=True)
+    return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+
+
+def _shown(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 async def _is_authentic(request: web.Request, secret: bytes) -> bool:
-    """By GitHub's signature or GitLab's token. The body passes through without being kept."""
+    """Checks GitHub's signature or GitLab's token. The body is hashed as it arrives, and not kept."""
     signature, size = hmac.new(secret, digestmod="sha256"), 0
     if (request.content_length or 0) > LARGEST_PUSH:
         raise web.HTTPRequestEntityTooLarge(LARGEST_PUSH, request.content_length or 0)

@@ -1,16 +1,20 @@
 """The daemon's Prometheus metrics."""
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Mapping, Sized
 from contextlib import contextmanager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from gitops_ctl.daemon.app_metrics import AppCollector
 from gitops_ctl.daemon.poller import Polled
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.runtime.errors import Failure
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.workers import ReconcilerRegistered, TaskFinished
+from gitops_ctl.sync.records.reports import AppReport, AppsReported
 from gitops_ctl.sync.status import State, SyncStatus
+
+_RESULTS = ("failed", "sent")
 
 
 class Metrics:
@@ -18,7 +22,9 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         self._queue: Sized | None = None  # while this process leads
         self._status: SyncStatus | None = None
-        self._is_outdated = False  # that status is from before the latest news from Git
+        self._is_outdated = False  # whether Git has had news since that status
+        self._apps: Mapping[str, AppReport] = {}
+        self._channels: set[str] = set()
         ProcessCollector(registry=registry)
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
@@ -50,6 +56,15 @@ class Metrics:
         gauge("held_deletions", "Deletions that a guard holds.").set_function(
             lambda: len(self._status.held) if self._status else 0
         )
+        gauge("suspended", "1 while the whole sync is suspended.").set_function(
+            lambda: bool(self._status and self._status.suspension)
+        )
+        self._notifications = counter("notifications", "Tries to send a message.", "channel", "result")
+        self._commit_statuses = counter("commit_statuses", "Tries to set a commit's status.", "result")
+        for result in _RESULTS:
+            self._commit_statuses.labels(result)
+        registry.register(AppCollector(lambda: (self._status.name if self._status else "", self._apps)))
+        events.subscribe(AppsReported, self._note_apps)
         events.subscribe(Change, self._count_change)
         events.subscribe(ReconcilerRegistered, self._start_series)
         events.subscribe(TaskFinished, self._count_run)
@@ -63,6 +78,20 @@ class Metrics:
             yield
         finally:
             self._queue = self._status = None
+            self._apps = {}
+
+    def count_notification(self, channel: str, is_sent: bool) -> None:
+        self._notifications.labels(channel, _RESULTS[is_sent]).inc()
+
+    def count_commit_status(self, is_sent: bool) -> None:
+        self._commit_statuses.labels(_RESULTS[is_sent]).inc()
+
+    def _note_apps(self, reported: AppsReported) -> None:
+        self._apps = reported.apps
+        for channel in {each for app in reported.apps.values() for each in app.channels} - self._channels:
+            self._channels.add(channel)
+            for result in _RESULTS:
+                self._notifications.labels(channel, result)
 
     def _note_status(self, status: SyncStatus) -> None:
         self._status, self._is_outdated = status, False

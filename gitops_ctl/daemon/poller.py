@@ -1,4 +1,4 @@
-"""Following a ref: polls Git, and keeps its newest commit, read and ready."""
+"""Polling a ref in Git, and keeping its newest commit, already read."""
 
 import asyncio
 import logging
@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from gitops_ctl.config.settings import Settings
+from gitops_ctl.git.commit_tree import CommitTree
 from gitops_ctl.git.remote import CommitSource, Unreachable
 from gitops_ctl.model.diagnostics import Fatal, InvalidRepo
 from gitops_ctl.runtime.events import EventStream
@@ -15,7 +16,7 @@ from gitops_ctl.sync.commit import Commit, Reader, settings_for_sync
 
 log = logging.getLogger(__name__)
 
-_REREAD_SECONDS = 30  # a commit with unreadable files: the key to decrypt them may have arrived
+_REREAD_SECONDS = 30  # a commit with unreadable files is read again: a key or a chart may have arrived
 _RETRY_SECONDS = 10
 _REWORD_SECONDS = 300
 _NUMBER = re.compile(r"\d+")
@@ -49,22 +50,30 @@ class GitPoller:
             await self._pause()
             await self._poll()
 
-    async def first_settings(self) -> Settings:
-        """Waits out a remote that is down. A wrong ref, or unusable settings, end the daemon at its start."""
+    async def start(self) -> None:
+        """The first poll. If Git is down, takes the commit that an earlier process left on disk, if any.
+
+        A wrong ref or unusable settings raise, here or in `until_settings`, and so end the daemon.
+        """
+        await self._poll()
+        if self.settings is None:
+            with suppress(Fatal, InvalidRepo, OSError):
+                if tree := await asyncio.to_thread(self._source.last_fetched):
+                    self.commit = await asyncio.to_thread(self._read, tree)
+
+    async def until_settings(self) -> None:
         while self.settings is None:
+            await self._pause()
             await self._poll()
-            if self.settings is None:
-                await self._pause()
-        return self.settings
 
     async def catch_up(self) -> None:
         """Polls now, unless Git is known to be down: it may take a minute to say so again."""
         if not self.error:
-            # A thread cannot be cancelled, and no second one may read beside it.
+            # The reading thread cannot be cancelled, so the lock must stay held until it ends.
             await asyncio.shield(self._poll())
 
     async def _pause(self) -> None:
-        """With a webhook the interval may be hours, and a push whose fetch failed is not sent again."""
+        """Shorter after a failure: with a webhook the interval may be hours, and no push is sent twice."""
         with suppress(TimeoutError):
             async with asyncio.timeout(min(self._interval, _RETRY_SECONDS) if self.error else self._interval):
                 await self._poked.wait()
@@ -74,13 +83,15 @@ class GitPoller:
         async with self._polling:
             commit, error = self.commit, self.error
             try:
-                self.commit = await asyncio.to_thread(self._read_latest)
+                self.commit = await asyncio.to_thread(lambda: self._read(self._source.latest()))
                 self._note_error("")
             except (Fatal, InvalidRepo, OSError) as failure:
                 if self.settings is None and not isinstance(failure, Unreachable):
                     raise
                 self._note_error(str(failure))
-            except Exception as fault:  # one of ours with a commit must not end the care for the last one
+            except (
+                Exception
+            ) as fault:  # a bug that one commit triggers must not stop the last one being enforced
                 log.debug("internal error", exc_info=True)
                 self._note_error(f"internal error ({type(fault).__name__}); run with -v and report it")
             self._events.publish(Polled(is_news=self.commit is not commit or self.error != error))
@@ -92,8 +103,8 @@ class GitPoller:
             self.error, self._error_at = error, time.monotonic()
             log.log(logging.ERROR if error else logging.INFO, "%s", error or "Git answers again")
 
-    def _read_latest(self) -> Commit:
-        tree, last = self._source.latest(), self.commit
+    def _read(self, tree: CommitTree) -> Commit:
+        last = self.commit
         if last and last.revision == tree.commit:
             is_partial = last.snapshot is not None and last.snapshot.unreadable_apps
             if not is_partial or time.monotonic() - self._read_at < _REREAD_SECONDS:

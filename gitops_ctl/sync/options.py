@@ -12,3 +12,5 @@ class Options:
     hook: Hook | None = None
     lease_seconds: float = 15
     forever: bool = False
+    ref_given: bool = False  # so an older commit is a rollback, and no stale checkout
+    move_from: str | None = None  # the revision that a commit of another repo may replace
