@@ -72,7 +72,8 @@ class Channels:
 def _notify(url: str, variable: str, message: Message) -> bool:
     import apprise
 
-    service = apprise.Apprise()
+    # With a timeout Apprise sends from a pool that Python waits for at exit. Sockets have their own limits.
+    service = apprise.Apprise(asset=apprise.AppriseAsset(service_timeout=0))
     # With two URLs, each new try for a dead one would repeat the message on the other.
     if not service.add(url) or len(service) != 1:
         raise Undeliverable(f"{variable} must hold exactly one Apprise URL")

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from gitops_ctl.api.app_status import Outcome
 from gitops_ctl.daemon.app_metrics import AppCollector
 from gitops_ctl.daemon.poller import Polled
 from gitops_ctl.model.changes import Action, Change
@@ -58,6 +59,12 @@ class Metrics:
         )
         gauge("suspended", "1 while the whole sync is suspended.").set_function(
             lambda: bool(self._status and self._status.suspension)
+        )
+        gauge("source_error", "1 while the leader gets no usable commit from Git.").set_function(
+            lambda: bool(self._status and self._status.source_error)
+        )
+        gauge("sync_failed", "1 while the commit has an error that belongs to no app.").set_function(
+            lambda: "" in self._apps and self._apps[""].outcome is Outcome.FAILED
         )
         self._notifications = counter("notifications", "Tries to send a message.", "channel", "result")
         self._commit_statuses = counter("commit_statuses", "Tries to set a commit's status.", "result")

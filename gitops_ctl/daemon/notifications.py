@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 
 from gitops_ctl.api.app_status import Outcome, rank
 from gitops_ctl.apply import ownership
@@ -24,7 +24,7 @@ _BURST, _PER_MINUTE = 10, 1
 _TRIES = 8  # with pauses that double from 2 s: over four minutes in all
 _DRIFT_REPEAT_SECONDS = 3600
 _MOST_LISTED = 5
-_LONGEST_CAUSE = 200
+_LONGEST_CAUSE = 300
 
 Told = Mapping[str, str]
 """For each app that a channel last heard bad news of: the outcome, the commit, and a digest of the causes."""
@@ -86,8 +86,15 @@ class Notifier:
     """Each channel has a task that brings it up to date, so a dead one holds up nothing else."""
 
     def __init__(
-        self, channels: Channels, sent: SentLog, place: str, count: Callable[[str, bool], None]
+        self,
+        channels: Channels,
+        sent: SentLog,
+        place: str,
+        count: Callable[[str, bool], None],
+        pod_problem: Callable[[Key], Awaitable[str]],
     ) -> None:
+        """`place` names the sync and its cluster. `pod_problem` says why a workload's pods are stuck."""
+        self._pod_problem = pod_problem
         self._channels = channels
         self._sent = sent
         self._place = place
@@ -145,6 +152,8 @@ class Notifier:
                 if not (failures or budget.take()):
                     wake.set()
                     continue
+                due.sort(key=lambda app: rank(app.outcome))
+                due[:_MOST_LISTED] = [await self._with_pod_problem(app) for app in due[:_MOST_LISTED]]
                 message = compose(self._place, due, list(drifts.values()))
                 if not await self._deliver(channel, message, is_last_try=failures + 1 == _TRIES):
                     failures += 1
@@ -154,6 +163,11 @@ class Notifier:
                     del self._drifts[channel][key]
             failures = 0
             await self._sent.set(topic, told)
+
+    async def _with_pod_problem(self, app: AppReport) -> AppReport:
+        problem = await self._pod_problem(app.stalled_object) if app.stalled_object else ""
+        is_known = problem.partition(":")[0] in app.cause
+        return app if is_known else app._replace(cause=f"{app.stalled_object}: {problem}")
 
     async def _deliver(self, channel: str, message: Message, *, is_last_try: bool) -> bool:
         """Whether the message is dealt with: delivered, or given up."""
