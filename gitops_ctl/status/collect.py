@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from gitops_ctl.api.git_sync import KIND as GIT_SYNC
 from gitops_ctl.api.hints import closest
-from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.kinds import SPEC_KINDS
 from gitops_ctl.apply.crds import foreign_groups
 from gitops_ctl.apply.health_inputs import storage_classes
 from gitops_ctl.apply.suspensions import SUSPENSION
@@ -125,7 +125,7 @@ class Collector:
         if self._with_history or self.cache.of(SUSPENSION):
             await self._track([Selector(APP_STATUS)])
         declared = {GroupKind.parse(kind) for report in self._reports().values() for kind in report.kinds}
-        wanted = {*CHILD_SELECTORS, *map(declared_selector, {*KINDS, *declared})}
+        wanted = {*CHILD_SELECTORS, *map(declared_selector, {*SPEC_KINDS, *declared})}
         selectors = [each for each in wanted if each.kind.group not in self._foreign]
         await self._track(selectors)
         for kind in {each.kind for each in selectors} - self._denied:
@@ -137,7 +137,7 @@ class Collector:
             try:
                 await self.cache.track(selector)
             except ApiError as error:
-                if error.code != 403 or selector.kind in KINDS:
+                if error.code != 403 or selector.kind in SPEC_KINDS:
                     raise
                 self._denied.add(selector.kind)
 
@@ -227,7 +227,7 @@ class Collector:
             yield f"This {place} has the syncs {', '.join(names)}: choose one with --name."
         elif self.scope.namespace and not reports and any(node.sync for node in shown):
             yield "Commits and errors are not shown: no sync of this release has reported on this namespace."
-        in_use = {*map(str, KINDS), *(kind for report in reports.values() for kind in report.kinds)}
+        in_use = {*map(str, SPEC_KINDS), *(kind for report in reports.values() for kind in report.kinds)}
         if (unchecked := in_use.intersection(map(str, self._denied))) and not self.scope.object:
             yield f"Not checked, since you may not list them: {', '.join(sorted(unchecked))}."
         if any(map(waits_for_daemon, syncs)) or (

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gitops_ctl.api.kinds import BINDING, KINDS, PROFILE, RELEASE, WEBSITE
+from gitops_ctl.api.kinds import BINDING, PROFILE, RELEASE, SPEC_KINDS, WEBSITE
 from gitops_ctl.apply.additions import additions
 from gitops_ctl.apply.health import StorageClasses, condition, health, is_observed
 from gitops_ctl.apply.ownership import sync_of
@@ -89,7 +89,7 @@ class ObjectTree:
     def lags(self, key: Key) -> bool:
         """Whether the status of this spec, or of a spec below it, is waiting for a controller to run."""
         obj, children = self._cache.get(key), self._children(key)
-        if obj is None or key.group_kind not in KINDS:
+        if obj is None or key.group_kind not in SPEC_KINDS:
             return False
         if is_terminating(obj) or not is_observed(obj) or any(map(self.lags, children)):
             return True
@@ -123,7 +123,7 @@ class ObjectTree:
             obj = self._cache.get(key)
             sync = obj and sync_of(obj)
             was_root = self._roots.pop(key, False) is not False
-            if sync or (obj and key.group_kind in KINDS and not self._parents(key)):
+            if sync or (obj and key.group_kind in SPEC_KINDS and not self._parents(key)):
                 self._roots[key] = sync or None
             if was_root != (key in self._roots):
                 self._forget_node(key)
@@ -153,14 +153,14 @@ class ObjectTree:
 
     def _parents(self, key: Key) -> list[Key]:
         named = self._named_parents.get(key, [])
-        if named and key.group_kind in KINDS and (obj := self._cache.get(key)):
+        if named and key.group_kind in SPEC_KINDS and (obj := self._cache.get(key)):
             ancestors = {Key.of(each) for each in with_owners(self._cache, obj)} - {key}
             return [each for each in named if each in ancestors]  # leaves out references that form a loop
         return [each for each in named if self._cache.get(each)]
 
     def _children(self, key: Key) -> list[Key]:
         named_by = self._named_by.get(key, ())
-        return [each for each in named_by if each.group_kind not in KINDS or key in self._parents(each)]
+        return [each for each in named_by if each.group_kind not in SPEC_KINDS or key in self._parents(each)]
 
     def _build(self, key: Key) -> Node:
         obj = self._cache.get(key)
@@ -199,7 +199,7 @@ class ObjectTree:
         )
 
     def _missing(self, key: Key, obj: Object) -> list[Key]:
-        if key.group_kind not in KINDS or is_terminating(obj):
+        if key.group_kind not in SPEC_KINDS or is_terminating(obj):
             return []
         expected = expected_children(obj)
         if key.group_kind == BINDING and (site := obj.get("status", {}).get("website")):

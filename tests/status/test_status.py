@@ -122,3 +122,27 @@ def test_a_large_fleet_is_summed_up_and_users_text_stays_text():
     assert len(text.splitlines()) < 60 and "\x1b[2J" not in text
     assert "Website/shop/site-0\n" in text and "and 80 more" in text and "9,900/10,000" in text
     assert "Deployment/shop/site-9999" in as_text(status, everything=True)
+
+
+def test_objects_that_could_not_be_created_count_and_a_refused_pod_has_its_cause(repo, cluster):
+    space = cluster.namespace()
+    pod = {"serviceAccountName": "absent", "containers": [{"name": "db", "image": specs.IMAGE}]}
+    template = {"metadata": {"labels": {"app": "db"}}, "spec": pod}
+    database = {"selector": {"matchLabels": {"app": "db"}}, "template": template}
+    repo.write(
+        "specs/all.yaml",
+        specs.document("apps/v1", "StatefulSet", space, "db", spec=database),
+        specs.config_map(space, "here"),
+        *(specs.config_map(f"{space}-absent", name) for name in "ab"),
+    )
+    repo.commit()
+    assert repo.run("sync", "--once").returncode == 1
+    eventually(lambda: "FailedCreate" in str(cluster.list("Event", space)))
+    cluster.patch("ConfigMap", space, "here", {"data": {"extra": "1"}}, manager="Terraform")
+
+    done = repo.run("status")
+    assert done.returncode == 1 and "1 of 4 objects are ready; 2 that Git declares are missing." in done.stdout
+    assert 'serviceaccount "absent" not found' in line_of(done, f"StatefulSet/{space}/db")
+    assert f"ConfigMap/{space}/here: data.extra is not in Git, and was written by Terraform" in done.stdout
+    never_made = repo.run("status", f"ConfigMap/{space}-absent/a")
+    assert never_made.returncode == 1 and f"error      ConfigMap/{space}-absent/a: " in never_made.stdout
