@@ -68,6 +68,9 @@ def problems(status: ClusterStatus) -> list[Problem]:
         for root in status.objects
         for each in _of_root(root)
     }
+    for problem in found:
+        if problem.state == State.FAILED:  # the sync's error says all that the spec's own status does
+            of_objects.pop((State.STALLED, problem.object), None)
     return sorted([*found, *of_objects.values()], key=lambda problem: URGENCY[problem.state])
 
 
@@ -78,7 +81,8 @@ def _of_sync(sync: SyncStatus) -> Iterator[Problem]:
     for error in sync.failures:
         yield Problem(State.FAILED, error.message, sync.name, error.app, error.object, error.position)
     for hold in sync.held:
-        yield Problem(State.HELD, hold.reason, sync.name, hold.app, hold.object, approval=hold.approval)
+        message = f"not deleted: {hold.reason}" if hold.code or hold.approval else hold.reason
+        yield Problem(State.HELD, message, sync.name, hold.app, hold.object, approval=hold.approval)
     for each in sync.suspensions:
         yield Problem(State.SUSPENDED, each.message, sync.name, each.app, each.object)
 

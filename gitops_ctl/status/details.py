@@ -1,4 +1,4 @@
-"""One object in full: its manifest, its conditions and a pod's log. A Secret's values are never fetched."""
+"""One object in full: its manifest, its conditions and a pod's log. A Secret's values are never shown."""
 
 from contextlib import suppress
 

@@ -26,7 +26,9 @@ async def pods_of(queries: Queries, workload: Object) -> list[Node]:
         found = await queries.list(path, labelSelector=_label_selector(workload["spec"]["selector"]))
     except ApiError:
         return []
-    pods = [pod_node(typed_pod(pod)) for pod in found if _is_pod_of(pod, workload)]
+    # An evicted pod lingers long after it was replaced. Only for a Job does a pod that has ended matter.
+    current = (pod for pod in found if workload["kind"] == "Job" or pod["status"].get("phase") != "Failed")
+    pods = [pod_node(typed_pod(pod)) for pod in current if _is_pod_of(pod, workload)]
     return sorted(pods, key=lambda pod: (not pod.stalled, pod.ready, pod.object))
 
 

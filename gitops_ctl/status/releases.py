@@ -68,7 +68,7 @@ def grids(cache: Cache, tree: ObjectTree) -> list[Grid]:
     steps: dict[tuple[str, str], int] = {}
     for key, profile in sorted(cache.of(PROFILE).items()):
         if key.namespace in found and profile["spec"].get("rollout"):
-            found[key.namespace].rollouts.append(_rollout(profile))
+            found[key.namespace].rollouts.append(_rollout(profile, found[key.namespace]))
             for target in profile.get("status", {}).get("targets", ()):
                 steps.setdefault((key.namespace, target["name"]), target["step"])
     targets: dict[str, set[str]] = defaultdict(set)
@@ -80,24 +80,31 @@ def grids(cache: Cache, tree: ObjectTree) -> list[Grid]:
     return sorted(found.values(), key=lambda grid: (grid.urgency, grid.namespace))
 
 
-def _rollout(profile: Object) -> Rollout:
+def _rollout(profile: Object, grid: Grid) -> Rollout:
     status, release = profile.get("status", {}), release_key(profile).name
     under_way = status.get("rollout", {})
     by_step: dict[int, list[Object]] = defaultdict(list)
     for target in status.get("targets", ()):
         by_step[target["step"]].append(target)
+    # A pod that cannot start shows in the grid long before the Profile gives up on its site.
+    stalled = {
+        target
+        for row in grid.sites.values()
+        for target, cells in row.items()
+        if any(cell.release == release and cell.state == State.STALLED for cell in cells)
+    }
     steps = []
     for number, targets in sorted(by_step.items()):
         started = [each["state"] for each in targets if each.get("release") == release]
         current = number == under_way.get("step")
         soaking = current and under_way.get("reason") == "Soaking"
-        if "Stalled" in started:
+        names = [each["name"] for each in targets]
+        if "Stalled" in started or stalled.intersection(names):
             state = State.STALLED
         elif started.count("Ready") == len(targets) and not soaking:
             state = State.READY
         else:
             state = State.PROGRESSING if started else State.WAITING
-        names = [each["name"] for each in targets]
         steps.append(Step(names, Tally(started.count("Ready"), len(targets)), state, current, soaking))
     state = min((step.state for step in steps), key=URGENCY.__getitem__, default=State.WAITING)
     message, soak_until = under_way.get("message", ""), under_way.get("soakUntil", "")

@@ -20,6 +20,7 @@ from gitops_ctl.model.nested import dig
 from gitops_ctl.render.expansion import expected_children
 from gitops_ctl.status.images import images
 from gitops_ctl.status.model import Addition, Node
+from gitops_ctl.status.spec_failures import has_failed
 
 
 class Explanation(NamedTuple):
@@ -174,6 +175,7 @@ class ObjectTree:
         message, stalled = state.message, any(child.stalled for child in failing)
         if not state.ready:
             stalled = stalled or state.stalled or bool(cause)
+            stalled = stalled or (key.group_kind in SPEC_KINDS and has_failed(obj))
             cause = cause or self._deletion_blocker(key, obj)
             message = message if cause in message else f"{message}: {cause}"
         elif failing:

@@ -45,6 +45,7 @@ async def overview(view: View, params: Params) -> Object:
     found = _matching(status.objects, params) if params.get("q", "").strip() else []
     return {
         "ready": status.ready,
+        "worst": next((each.state for each in view.problems), None),
         "notes": status.notes,
         "objects": all_objects(status),
         "appTally": Tally(sum(app["state"] == State.READY for app in view.apps.values()), len(view.apps)),

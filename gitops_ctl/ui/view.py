@@ -112,17 +112,20 @@ class View:
 
     def tree_row(self, node: Node, *, with_children: bool = True) -> Object:
         children = sorted(node.children, key=lambda child: child.ready) if with_children else []
+        repeats_child = not node.ready and any(child.message == node.message for child in children)
+        # In a tree, an image is shown once: on the workload, not also on its spec and its pods.
+        repeats_images = with_children and (node.children or node.kind == "Pod")
         return {
             "id": object_id(node.key),
             "object": node.object,
             "state": self.state_of(node),
-            "message": node.message,
+            "message": "" if repeats_child else node.message,
             "suspended": node.suspended,
-            "images": []
-            if (node.children and with_children) or (node.kind == "Pod" and with_children)
-            else node.images,
+            "images": [] if repeats_images else node.images,
             "additions": len(node.additions),
-            "waits": [each.message for each in self._waits_of.get(node.object, ())],
+            "waits": [
+                each.message for each in self._waits_of.get(node.object, ()) if each.message != node.message
+            ],
             "children": list(map(self.tree_row, children[:_MOST_CHILDREN])),
             "more": len(children[_MOST_CHILDREN:]),
         }

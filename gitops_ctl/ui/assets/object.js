@@ -62,7 +62,7 @@ function manifest({ manifest, row }) {
     return key ? [indent, h("span.key", key), `${rest}\n`] : `${text}\n`;
   };
   return card("Manifest",
-    h("span.tools", row.id.startsWith("Secret/") && h("span.muted", "A Secret's values are never fetched"), copyButton(manifest, "Copy the manifest")),
+    h("span.tools", row.id.startsWith("Secret/") && h("span.muted", "A Secret's values are not shown"), copyButton(manifest, "Copy the manifest")),
     h("pre.text", { tabindex: 0 }, manifest.trimEnd().split("\n").map(line)));
 }
 

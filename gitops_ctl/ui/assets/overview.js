@@ -20,9 +20,9 @@ export function render(data, params) {
   ];
 }
 
-function verdict({ problems, ready, objects, appTally }) {
+function verdict({ problems, worst, ready, objects, appTally }) {
   const [state, text] = problems.total
-    ? ["stalled", `${counted(problems.total, "thing")} ${problems.total === 1 ? "needs" : "need"} attention`]
+    ? [worst, `${counted(problems.total, "thing")} ${problems.total === 1 ? "needs" : "need"} attention`]
     : ready ? ["ready", "Everything is applied and healthy"] : ["progressing", "Changes are on their way"];
   const share = ({ ready, total }, noun) => `${number(ready)} of ${counted(total, noun)}`;
   return h("div.verdict", { "data-state": state }, icon(state),

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { appLink } from "./route.js";
 import { objectName } from "./tree.js";
-import { badge, capitalized, card, number, pager, snippet, table } from "./widgets.js";
+import { badge, card, number, pager, snippet, table } from "./widgets.js";
 
 export function problems(page, { nameApps }) {
   if (!page.total) return null;
@@ -18,7 +18,7 @@ function problem({ state, subject, id, position, message, sync, app, approval, c
     h("div.body",
       h("div.subject",
         id ? objectName(id) : subject && h("strong", subject),
-        position && h("code.tag", position),
+        position && h("code.position", position),
         nameApps && app && h("a.in-app", { href: appLink(sync, app) }, `in ${app}`)),
       h("p", message),
       approval && snippet("To approve, add this under prune.allow in gitops.yaml", approval),
@@ -28,8 +28,8 @@ function problem({ state, subject, id, position, message, sync, app, approval, c
 export function waiting(page) {
   if (!page.total) return null;
   return card("Waiting", h("span.count", number(page.total)),
-    table(["Object", "Why", "Look at"], page.items.map(({ object, id, message, awaited }) => ({
-      cells: [objectName(id ?? object, { linked: Boolean(id) }), capitalized(message), awaited && objectName(awaited)],
+    table(["Object", "Why"], page.items.map(({ object, id, message, awaited }) => ({
+      cells: [objectName(id ?? object, { linked: Boolean(id) }), [message, awaited && h("span.block", "See ", objectName(awaited))]],
     }))),
     pager(page, "waiting"));
 }

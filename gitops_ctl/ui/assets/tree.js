@@ -2,12 +2,12 @@
 
 import { h } from "./dom.js";
 import { objectLink } from "./route.js";
-import { badge, capitalized, counted, icon, number } from "./widgets.js";
+import { badge, counted, icon, number } from "./widgets.js";
 
-const collapsed = new Set();
+const toggled = new Set();
 
 export function toggle(id) {
-  if (!collapsed.delete(id)) collapsed.add(id);
+  if (!toggled.delete(id)) toggled.add(id);
 }
 
 /** An object's kind and name, as a link to its page. `id` is Kind.group/namespace/name. */
@@ -27,7 +27,9 @@ function namespaceOf(row) {
 }
 
 function branch(row, parent) {
-  const open = !collapsed.has(row.id);
+  // A Profile's healthy sites start folded, so that the one in trouble stands out.
+  const startsFolded = row.state === "ready" && Boolean(parent?.object.startsWith("Profile/"));
+  const open = toggled.has(row.id) === startsFolded;
   return h("li", { "data-key": row.id },
     h("div.row",
       row.children.length > 0
@@ -40,7 +42,7 @@ function branch(row, parent) {
         row.message && (row.children.length > 0
           ? h("span.message.clipped", { title: row.message }, row.message) // it repeats the cause of a row below
           : h("span.message", { "data-state": row.state }, row.message)),
-        row.waits.map((text) => h("span.waits", icon("waiting"), capitalized(text)))),
+        row.waits.map((text) => h("span.waits", icon("waiting"), text))),
       h("div.states", row.suspended && badge("suspended"), badge(row.state))),
     open && row.children.length > 0 && h("ul",
       row.children.map((child) => branch(child, row)),
