@@ -33,7 +33,8 @@ class DriftBackoff:
             repairs.pause = 5
         if repairs.pause and (wait := repairs.times[-1] + repairs.pause - now) > 0:
             who = f"the field manager '{rival}' keeps changing" if rival else "something keeps undoing"
-            raise Failure("Fight", f"{who} {key}; repairs are slowed until it stops", after=wait)
+            advice = "repairs are slowed until it stops, or `ignore` in gitops.yaml leaves the field to it"
+            raise Failure("Fight", f"{who} {key}; {advice}", after=wait)
         repairs.pause = min(repairs.pause * 2, _LONGEST_PAUSE)
         repairs.times.append(now)
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from gitops_ctl.apply import fields
 from gitops_ctl.apply.fields import Fields
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import NAMESPACE, SECRET
+from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import labels, owner_references, uid, with_metadata
 from gitops_ctl.model.nested import dig
+from gitops_ctl.model.redaction import is_secret
 
 CHILDREN = "gitops-ctl"
 APPROVAL = "gitops-ctl-approval"
@@ -70,7 +71,8 @@ def creating_manager(manager: str) -> str:
 def entries(obj: Object) -> list[Object]:
     """The object's managedFields. If the server has dropped our entry, one for our label stands in."""
     found: list[Object] = obj["metadata"].get("managedFields") or []
-    if not has_lost_our_fields(obj):
+    # The server lists applies first, so the first test settles nearly every object of ours.
+    if (found and _is_own_apply(found[0])) or not has_lost_our_fields(obj):
         return found
     sync = labels(obj).get(well_known.SYNC)
     label = fields.at("metadata", "labels", well_known.SYNC if sync else well_known.MANAGED_BY)
@@ -83,17 +85,11 @@ def has_lost_our_fields(obj: Object) -> bool:
     It does so on any update of a custom resource with an entry in a version that it cannot convert to.
     A copy of our labels and annotations is not mistaken for this, because it has its maker's entry.
     """
-    meta = obj["metadata"]
-    found = meta.get("managedFields")
-    for entry in found or ():
-        if entry.get("manager") == _UNTRACKED:
-            break
-    else:
-        if found:
-            return False
+    found = obj["metadata"].get("managedFields")
+    if found and (any(map(_is_own_apply, found)) or all(each.get("manager") != _UNTRACKED for each in found)):
+        return False
     has_label = well_known.SYNC in labels(obj) or labels(obj).get(well_known.MANAGED_BY) == well_known.TOOL
-    was_applied = has_label and "uid" in meta and well_known.annotation(obj, well_known.APPLIED) is not None
-    return was_applied and not any(is_own(each) and each["operation"] == "Apply" for each in found or ())
+    return has_label and "uid" in obj["metadata"] and bool(well_known.annotation(obj, well_known.APPLIED))
 
 
 def _new_entry(obj: Object, manager: str) -> Object:
@@ -112,6 +108,10 @@ def fields_of(entry: Object) -> Fields:
 def is_own(entry: Object) -> bool:
     """Whether the entry is of any of this tool's managers."""
     return bool(entry.get("manager", "").startswith(CHILDREN))
+
+
+def _is_own_apply(entry: Object) -> bool:
+    return entry.get("operation") == "Apply" and is_own(entry)
 
 
 def identity(obj: Object) -> str:
@@ -208,14 +208,13 @@ def has_hand_edits(obj: Object, left_alone: Fields) -> bool:
 def is_predecessor(entry: Object) -> bool:
     """Whether a first apply takes over this entry's fields: a person's, or a deployment tool's."""
     manager: str = entry.get("manager", "")
-    is_own_apply = is_own(entry) and entry["operation"] == "Apply"
-    return is_hand_edit(entry) or is_own_apply or manager.startswith(_PREDECESSORS)
+    return is_hand_edit(entry) or _is_own_apply(entry) or manager.startswith(_PREDECESSORS)
 
 
 def all_but(entry: Object, spared: Fields) -> tuple[Fields, Fields]:
     """An entry's fields in two: those that an apply may take, and those that are spared."""
     is_creating = entry.get("manager", "").startswith(_CREATING)
-    was_ours = is_rewrite(entry) or is_creating or (is_own(entry) and entry["operation"] == "Apply")
+    was_ours = is_rewrite(entry) or is_creating or _is_own_apply(entry)
     return fields.split(fields_of(entry), {} if was_ours else fields.covering(SPARED, spared))
 
 
@@ -265,7 +264,7 @@ def with_string_data_as_data(obj: Object) -> Object:
 
     An apply of `stringData` changes `data`, but takes none of its keys from their manager.
     """
-    if Key.of(obj).group_kind != SECRET:
+    if not is_secret(obj):
         return obj
     keys = fields.union(fields_of(entry).get("f:stringData", {}) for entry in entries(obj))
     if not keys:

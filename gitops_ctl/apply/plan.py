@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gitops_ctl.apply import field_paths, fields, ignore, ownership, shared_values
+from gitops_ctl.apply.derived_fields import with_derived_fields
 from gitops_ctl.apply.ignore import Rules
 from gitops_ctl.apply.placeholders import without_placeholders
 from gitops_ctl.apply.sharing import Sharing
@@ -20,10 +21,6 @@ _WORKLOADS = (
     GroupKind("", "ReplicationController"),
 )
 _CLUSTER_ROLE = GroupKind(RBAC, "ClusterRole")
-_POD_SPECS = (
-    ("f:spec", "f:template", "f:spec"),
-    ("f:spec", "f:jobTemplate", "f:spec", "f:template", "f:spec"),
-)
 _UNMANAGED = ("apiVersion", "kind", "status")
 # The digest leaves these out, so that a change of one does not run a Job again.
 _BOOKKEEPING = (well_known.APP, well_known.IDENTITY, well_known.IGNORE)
@@ -125,7 +122,7 @@ def plan(
         autoscaled or (key.group_kind in _WORKLOADS and spec.get("replicas") is None)
     )
     body = {**whole, "spec": _without(whole["spec"], "replicas")} if keeps_count else whole
-    sharing = _sharing(key, body, seen, claim, keeps_count)
+    sharing = _sharing(key, body, seen, ours, claim, keeps_count)
     current = is_current(desired, live)
     body = sharing.without_their_values(body, is_current=current)
     current = current and all(
@@ -150,18 +147,16 @@ def plan(
 
 def has_unwanted_fields(step: Step, written: Object, claim: Claim) -> bool:
     """Whether another manager added something that must go, between our reading the object and our write."""
-    return _sharing(step.key, step.body, written, claim, True).has_unwanted_fields(step.body)
+    ours = ownership.applied_by(written, claim.manager)
+    return _sharing(step.key, step.body, written, ours, claim, keeps_count=True).has_unwanted_fields(
+        step.body
+    )
 
 
 def _as_sent(key: Key, desired: Object, claim: Claim) -> Object:
-    body = without_placeholders(key.group_kind, desired)
+    body = with_derived_fields(key.group_kind, without_placeholders(key.group_kind, desired))
     if _is_aggregated(key, body):
         body = _without(body, "rules")
-    for path in _POD_SPECS if key.group in ("apps", "batch") else ():
-        # The server lets a stored `serviceAccountName` override a change of its deprecated alias.
-        pod = field_paths.value_at(body, path)
-        if isinstance(pod, dict) and pod.get("serviceAccount") and not pod.get("serviceAccountName"):
-            body = field_paths.with_value(body, (*path, "f:serviceAccountName"), pod["serviceAccount"])
     rules = ignore.as_annotation(key, claim.ignore)
     return well_known.annotated(body, {well_known.IGNORE: rules}) if rules else body
 
@@ -176,12 +171,15 @@ def _with_digests(key: Key, body: Object, whole: Object, claim: Claim) -> Object
     return body if claim.secrets else shared_values.with_value_digests(key.group_kind, body, whole)
 
 
-def _sharing(key: Key, body: Object, live: Object, claim: Claim, keeps_count: bool) -> Sharing:
+def _sharing(
+    key: Key, body: Object, live: Object, ours: fields.Fields | None, claim: Claim, keeps_count: bool
+) -> Sharing:
     # An apply that drops a count it owns resets it to 1, so the count is disowned first.
     left_alone = (ownership.REPLICAS if keeps_count else {}) | (
         fields.at("rules") if _is_aggregated(key, body) else {}
     )
-    return Sharing(live, claim.manager, tuple(rule for rule in claim.ignore if rule.matches(key)), left_alone)
+    rules = claim.ignore and tuple(rule for rule in claim.ignore if rule.matches(key))
+    return Sharing(live, claim.manager, ours, rules, left_alone)
 
 
 def _check_claim(key: Key, desired: Object, live: Object, claim: Claim, is_ours: bool) -> bool:
@@ -221,7 +219,7 @@ def _drifted(body: Object, sharing: Sharing) -> bool:
     return fields.drifted(
         ignore.without_removed(sharing.rules, _without(body, *_UNMANAGED), live),
         live,
-        ownership.applied_by(live, manager),
+        sharing.ours,
         ownership.held_by_others(live, manager),
     )
 

@@ -14,12 +14,13 @@ from gitops_ctl.model.identity import Key, Object
 class Sharing:
     live: Object
     manager: str
+    ours: Fields | None  # None if the manager has yet to apply the object
     rules: ignore.Rules  # those that match the object
     left_alone: Fields  # whoever writes them
 
     def without_their_values(self, body: Object, *, is_current: bool) -> Object:
         """The body without the fields that Git declares and that now stay with another manager."""
-        ours = ownership.applied_by(self.live, self.manager)
+        ours = self.ours
         if self.rules:
             body = ignore.with_live_parts(self.rules, body, self.live, self.manager)
         for entry in ownership.entries(self.live):
@@ -51,7 +52,7 @@ class Sharing:
 
     def managed_fields_for(self, body: Object) -> list[Object] | None:
         """The managedFields under which an apply of the body removes all that must go. None if they do."""
-        ours = ownership.applied_by(self.live, self.manager)
+        ours = self.ours
         takes_all = ownership.is_predecessor if ours is None else ownership.is_hand_edit
         dropped = field_paths.absent_from(fields.split(ours or {}, self._spared())[0], body)
         leaving = field_paths.as_fields(part for each in dropped for part in field_paths.parts(*each))

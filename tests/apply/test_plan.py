@@ -73,6 +73,17 @@ def test_an_autoscaled_count_is_disowned_with_the_next_change_and_not_before():
     assert step.managed_fields == [{**OURS, "fieldsV1": fields.at("spec", "template")}]
 
 
+def test_a_restored_copy_is_not_ours_but_an_object_with_an_edited_identity_is():
+    identity = fields.at("metadata", "annotations", "gitops-ctl.dev/identity")
+    copy = live({**OURS, "fieldsV1": identity}, namespace="restored")
+    assert (ownership.sync_of(copy), decision(copy), decision(copy, adopt=True)) == (
+        None,
+        "NotOwned",
+        "adopt",
+    )
+    assert ownership.sync_of(live(OURS, entry("kubectl-edit", identity), namespace="edited")) == "platform"
+
+
 def test_rivals_are_those_who_wrote_after_us():
     others = [entry("late", time="4"), entry("early", time="3"), entry("before", time="1")]
     obj = live(OURS, *others, entry("controller", subresource="status", time="5"))

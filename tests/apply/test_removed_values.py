@@ -13,6 +13,10 @@ def workload(ns, name, container=None, **pod):
     return obj
 
 
+def network_policy(ns, name, **spec):
+    return document("networking.k8s.io/v1", "NetworkPolicy", ns, name, spec={"podSelector": {}, **spec})
+
+
 def test_aliases_defaults_and_what_others_wrote_beneath_a_field_go_with_it(repo, cluster):
     ns = cluster.namespace()
     probed = {"livenessProbe": {"httpGet": {"port": 1}}}
@@ -26,6 +30,8 @@ def test_aliases_defaults_and_what_others_wrote_beneath_a_field_go_with_it(repo,
         (workload(ns, "shared", priorityClassName="high"), workload(ns, "shared")),
         (plain.service(ns, "stack", ipFamilyPolicy="PreferDualStack"), plain.service(ns, "stack")),
         (plain.service(ns, "blank", clusterIP=""), plain.service(ns, "blank")),
+        (network_policy(ns, "opened", egress=[{}]), network_policy(ns, "opened")),
+        (network_policy(ns, "closed"), network_policy(ns, "closed", egress=[{}])),
     ]
     cluster.create(pairs[6][0], manager="Terraform")
     repo.write("specs/a.yaml", [old for old, _ in pairs])
@@ -52,6 +58,8 @@ def test_aliases_defaults_and_what_others_wrote_beneath_a_field_go_with_it(repo,
     assert "livenessProbe" not in container_of(cluster.get(pairs[5][0]))
     assert "priorityClassName" not in pods["shared"]
     assert cluster.get(pairs[7][0])["spec"]["ipFamilyPolicy"] == "SingleStack"
+    types = [cluster.get(new)["spec"]["policyTypes"] for _, new in pairs[-2:]]
+    assert types == [["Ingress"], ["Ingress", "Egress"]]
     assert sync(repo) == {}
 
 

@@ -5,7 +5,7 @@ from base64 import b64encode
 from gitops_ctl.apply.additions import additions
 from tests.support import plain
 from tests.support.plain import container_of, live_diff, sync, written
-from tests.support.specs import IMAGE, config_map, document, namespace
+from tests.support.specs import IMAGE, config_map, document, namespace, website
 
 POD = "/spec/template/spec"
 
@@ -93,6 +93,33 @@ def test_a_secret_changed_through_string_data_is_drift(repo, cluster):
     sync(repo)
     assert sorted(cluster.get(secret)["data"]) == ["a", "b"]
     assert sync(repo) == {}
+
+
+def test_what_another_tool_applies_to_run_or_grant_more_is_removed(repo, cluster):
+    ns, rbac = cluster.namespace(), "rbac.authorization.k8s.io"
+    role = {"apiGroup": rbac, "kind": "ClusterRole", "name": "view"}
+    pod = {"serviceAccountName": "admin", "containers": [{"name": "shell", "image": IMAGE}]}
+    cases = [
+        (plain.deployment(ns, "web", replicas=0), {"spec": {"template": {"spec": pod}}}),
+        (plain.service(ns, "web"), {"spec": {"type": "LoadBalancer"}}),
+        (
+            document(f"{rbac}/v1", "RoleBinding", ns, "r", roleRef=role),
+            {"subjects": [{"kind": "User", "name": "x"}]},
+        ),
+        (website(ns, "site"), {"spec": {"command": ["sh"]}}),
+    ]
+    repo.write("specs/a.yaml", [obj for obj, _ in cases])
+    sync(repo)
+
+    def state():
+        return [cluster.get(obj).get(field) for obj, added in cases for field in added]
+
+    before = state()
+    for obj, added in cases:
+        cluster.apply({name: obj[name] for name in ("apiVersion", "kind", "metadata")} | added, "Terraform")
+    assert len(live_diff(repo)) == len(cases)
+    sync(repo)
+    assert state() == before
 
 
 def test_adoption_removes_a_foreign_container_and_port_in_one_write(repo, cluster):
