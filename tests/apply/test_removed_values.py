@@ -78,14 +78,17 @@ def test_a_value_that_no_update_can_remove_fails_until_the_object_may_be_replace
     services = [plain.service(ns, "headless"), plain.service(ns, "pinned", type="NodePort", ports=[port])]
     repo.write("specs/a.yaml", services)
     assert set(actions(live_diff(repo, code=2)).values()) == {"failed"}
-    for _ in range(2):
+    for _ in range(2):  # the failure lasts
         headless, pinned = (change["detail"] for change in sync(repo, code=1).values())
         assert "spec.clusterIP is not in Git" in headless and "nodePort is not in Git" in pinned
+
+    repo.settings(ignore=[{"target": {"kind": "Service"}, "paths": ["/spec/ports/*/nodePort"]}])
+    assert list(actions(sync(repo, code=1)).values()) == ["failed", "configured"]
 
     repo.write(
         "specs/a.yaml", [{**s, "metadata": {**s["metadata"], "annotations": REPLACE}} for s in services]
     )
-    assert all(change["replaced"] for change in sync(repo).values())
+    assert sync(repo)[f"Service/{ns}/headless"]["replaced"]
     assert cluster.get(services[0])["spec"]["clusterIP"] != "None"
 
 
