@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitops_ctl.apply.health import health
+from gitops_ctl.apply.health import StorageClasses, health
+from gitops_ctl.apply.health_inputs import storage_classes
 from gitops_ctl.kube.cache import Cache
+from gitops_ctl.model.builtin import VOLUME_CLAIM
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.order.graph import Barrier, DependencyGraph, with_earlier
 from gitops_ctl.order.waves import Operation
@@ -34,6 +36,7 @@ class Gate:
         self._unready: dict[Barrier, dict[Key, bool]] = {}  # of the barriers asked about; True if stalled
         self._waiters: dict[Barrier, set[Key]] = defaultdict(set)
         self._waiting_at: dict[Key, Barrier] = {}
+        self._storage_classes: StorageClasses = None
         cache.subscribe(self._notice)
 
     @property
@@ -47,6 +50,11 @@ class Gate:
             self._applied.pop(key, None)
         for memory in (self._unready, self._waiters, self._waiting_at):
             memory.clear()
+
+    async def prepare_for(self, key: Key) -> None:
+        """A claim that waits for its first pod counts as ready, or that pod's wave would never start."""
+        if key.group_kind == VOLUME_CLAIM and key in self._graph.awaited_in:
+            self._storage_classes = await storage_classes(self._cache)
 
     def closed_barrier(self, key: Key, operation: Operation) -> Barrier | None:
         barriers = with_earlier(self._graph.barriers(key, operation))
@@ -101,7 +109,7 @@ class Gate:
             return None
         if key not in self._applied or (live := self._cache.get(key)) is None:
             return False
-        state = health(live)
+        state = health(live, self._storage_classes)
         return None if state.ready else state.stalled
 
     def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:

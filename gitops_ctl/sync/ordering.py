@@ -75,6 +75,7 @@ class Ordering:
                 await self._wait_for_dependencies(key, body, operation, apply)
             if is_due:
                 await (self._run(key, body, apply) if key in graph.runs else apply(body))
+                await self._gate.prepare_for(key)
         except BaseException:
             self._gate.note_unapplied(key)
             raise

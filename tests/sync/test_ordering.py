@@ -1,9 +1,9 @@
 """Changes wait for their dependencies, and hooks run once for each change."""
 
-from gitops_ctl.order.waves import ARGO_HOOK, HELM_HOOK
+from gitops_ctl.order.waves import ARGO_HOOK, ARGO_WAVE, HELM_HOOK
 from tests.support import plain, specs
 from tests.support.daemons import NEW_IMAGE, Daemon, image
-from tests.support.pruning import sync, uid
+from tests.support.pruning import claim, sync, uid
 from tests.support.specs import IMAGE
 
 AFTER_MIGRATION = {"gitops-ctl.dev/depends-on": "Job/migrate"}
@@ -146,3 +146,13 @@ def test_an_app_waits_for_the_operator_that_defines_its_kind(repo, cluster, even
         assert cluster.get(widget) is None
     daemon.synced()
     assert cluster.get(widget)
+
+
+def test_a_claim_that_waits_for_its_first_pod_does_not_hold_up_that_pod(repo, cluster):
+    name = cluster.namespace()
+    late = {"provisioner": "example.com/none", "volumeBindingMode": "WaitForFirstConsumer"}
+    cluster.create(specs.document("storage.k8s.io/v1", "StorageClass", None, name, **late))
+    data = claim(name)
+    data["spec"]["storageClassName"] = name
+    sync(repo, data, web(name, annotations={ARGO_WAVE: "1"}), flags=["--timeout", "20"])
+    assert cluster.get("Deployment", name, "web")
