@@ -75,7 +75,8 @@ async def sync_once(
                 waiter = Waiter(parts, tally, timeout, for_health=wait)
                 await first_of(parts.workers.queue.run(), waiter.until_quiet(), waiter.show(progress))
                 status = parts.sync.status()
-                problems.extend([*status.failed, *status.held, *status.waiting, *waiter.unfinished(status)])
+                unfinished = await waiter.unfinished(status, client)
+                problems.extend([*status.failed, *status.held, *status.waiting, *unfinished])
 
         await first_of(run(), _keep(leases.sync))
     commit = await reading

@@ -3,14 +3,18 @@
 import asyncio
 import time
 from collections.abc import Callable
+from itertools import islice
 
 from gitops_ctl.apply.health import Health, StorageClasses, health
 from gitops_ctl.apply.health_inputs import storage_classes
 from gitops_ctl.controllers.website import CLEANUP_FAILED
+from gitops_ctl.kube.client import Client
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key
 from gitops_ctl.model.order import DEPENDENCY_NOT_READY
 from gitops_ctl.runtime.errors import Failure, Waiting
+from gitops_ctl.status.pods import WORKLOADS, explanation
+from gitops_ctl.status.queries import Queries
 from gitops_ctl.sync.components import Components
 from gitops_ctl.sync.gate import Wait
 from gitops_ctl.sync.status import SyncStatus
@@ -20,6 +24,7 @@ Progress = Callable[[str], None]
 
 _GRACE_SECONDS = 3  # how long a pass stays for something that others have to finish
 _LOOK_SECONDS = 0.05
+_MOST_EXPLAINED = 20
 
 
 class Waiter:
@@ -71,13 +76,14 @@ class Waiter:
         states = {key: health(obj, self._storage_classes) for key, obj in objects.items() if obj}
         return {key: state for key, state in states.items() if not state.ready}
 
-    def unfinished(self, status: SyncStatus) -> list[Change]:
+    async def unfinished(self, status: SyncStatus, client: Client) -> list[Change]:
+        causes = await self._causes(Queries(client))
         unready = [
             Change(
                 key,
                 Action.FAILED,
                 detail=("stalled: " if state.stalled else f"not ready after {self._timeout:g} s: ")
-                + state.message,
+                + ": ".join(filter(None, (state.message, causes.get(key)))),
             )
             for key, state in self._unready.items()
         ]
@@ -88,6 +94,13 @@ class Waiter:
         ]
         blocked = [Change(each.key, Action.HELD, detail=each.message) for each in status.blocked]
         return [*blocked, *unready, *waiting]
+
+    async def _causes(self, queries: Queries) -> dict[Key, str]:
+        """Why the first few unready workloads have no ready pods, which their own status seldom says."""
+        workloads = (self._cache.get(key) for key in self._unready if key.group_kind in WORKLOADS)
+        explained = list(islice(filter(None, workloads), _MOST_EXPLAINED))
+        found = await asyncio.gather(*(explanation(queries, obj) for obj in explained))
+        return {Key.of(obj): each.cause for obj, each in zip(explained, found, strict=True)}
 
     async def show(self, progress: Progress) -> None:
         while True:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import plain
 from tests.support.cluster import ApiFailure
 from tests.support.pruning import anchored, condition, deletes, secret, sync, uid
 from tests.support.specs import config_map, team, website
@@ -119,3 +120,11 @@ def test_stale_rendered_files_are_reported_or_with_require_rendered_refused(repo
 
     repo.run("render")
     assert set(sync(repo).pruned) == {f"ConfigMap/{name}/b"}
+
+
+def test_waiting_for_a_stuck_stateful_set_ends_with_its_pods_cause(repo, cluster, eventually):
+    name = cluster.namespace()
+    stuck = {**plain.deployment(name, "db", {"image": "unpullable:1"}), "kind": "StatefulSet"}
+    repo.write("specs/db.yaml", stuck)
+    repo.commit()
+    eventually(lambda: "ImagePullBackOff" in repo.run("sync", "--once", "--wait", "--timeout", "0.3").stdout)
