@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 import gitops_ctl
-from benchmarks import cluster, daemon, fan_out, offline, versus_argo_cd
+from benchmarks import cluster, daemon, fan_out, offline, sources, versus_argo_cd
 
 _PARTS = {
     "offline": offline.run,
@@ -17,6 +17,7 @@ _PARTS = {
     "mixed": cluster.run_mixed,
     "distant": cluster.run_distant,
     "fan-out": fan_out.run,
+    "sources": sources.run,
     "daemon": daemon.run,
     "argo-cd": versus_argo_cd.run,
 }

@@ -47,6 +47,8 @@ def diff(
         raise click.UsageError("--base and --live cannot be used together.")
     if not live and (kubeconfig or context or adopt):
         raise click.UsageError("--kubeconfig, --context and --adopt need --live.")
+    if live:
+        options.log_in_early(kubeconfig, context)
 
     from gitops_ctl.diff.review import exit_code
     from gitops_ctl.report.diff.as_json import as_json

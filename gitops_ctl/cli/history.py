@@ -26,6 +26,7 @@ def history(root: Path, /, **given: Any) -> None:
     Newest first: the time, author, subject, changed objects and outcome. The text shows 20 entries, and JSON
     has the last 20 of each app. Needs no checkout, and writes nothing.
     """
+    options.log_in_early(given["kubeconfig"], given["context"])
     from gitops_ctl.cli.running import run
     from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs

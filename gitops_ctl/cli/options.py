@@ -17,3 +17,10 @@ sync_name = click.option(
     metavar="SYNC",
     help="The sync's `name`. Default: this checkout's, or else what the cluster has.",
 )
+
+
+def log_in_early(kubeconfig: str | None, context: str | None) -> None:
+    """Call before a cluster command's heavy imports, so that the two run side by side."""
+    from gitops_ctl.kube import early_login
+
+    early_login.start(kubeconfig, context)

@@ -41,6 +41,7 @@ def status(
     Needs no checkout, and writes nothing. Specs that were made by hand are shown too. Exits 1 if anything
     shown is not ready.
     """
+    options.log_in_early(kubeconfig, context)
     from gitops_ctl.cli.running import Interrupted, run
     from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs

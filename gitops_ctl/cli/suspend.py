@@ -53,6 +53,7 @@ def resume(root: Path, /, **given: Any) -> None:
 
 
 def _set(root: Path, reason: str | None, given: dict[str, Any]) -> None:
+    options.log_in_early(given["kubeconfig"], given["context"])
     from gitops_ctl.cli.running import run
     from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs

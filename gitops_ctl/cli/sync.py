@@ -83,14 +83,13 @@ def sync(ctx: click.Context, /, **given: Any) -> None:
                 f"--{name} {'is for the daemon, not' if given['once'] else 'needs'} --once"
             )
 
+    options.log_in_early(given["kubeconfig"], given["context"])
     from gitops_ctl.git.remote import open_source
-    from gitops_ctl.kube import credentials
     from gitops_ctl.load.sources.cache import cache_folder
     from gitops_ctl.report import logs
     from gitops_ctl.sync.cleanup_hook import CleanupHook
     from gitops_ctl.sync.options import Options
 
-    credentials.preload()
     once = given["once"]
     keep_in = None if once else cache_folder() / "git"  # for a restart while Git is down
     logs.start(given["log_format"] or ("plain" if once else given["output"]), verbose=given["verbose"])

@@ -4,26 +4,23 @@ import binascii
 import os
 import re
 import ssl
-import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from importlib import import_module
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 from urllib.request import getproxies_environment, proxy_bypass
 
 import yaml
 from yarl import URL
 
+from gitops_ctl.kube import early_login
+from gitops_ctl.kube.login import Login, kubeconfig_files, kubeconfig_paths
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.redaction import without_credentials
-
-if TYPE_CHECKING:
-    from gitops_ctl.kube.kubeconfig import Login
 
 POD_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token"
 POD_AUTHORITY = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt"
@@ -52,31 +49,34 @@ class Credentials:
         return fresh
 
 
-def preload() -> None:
-    """Starts the slow import that `load` needs, so that it overlaps with waiting for Git."""
-    threading.Thread(target=import_module, args=["gitops_ctl.kube.kubeconfig"]).start()
-
-
 def load(kubeconfig: str | None, context: str | None) -> Credentials:
     """Blocks while an exec plugin runs."""
-    named = kubeconfig or os.environ.get("KUBECONFIG")
-    paths = named or "~/.kube/config"
-    listed = (Path(path).expanduser() for path in paths.split(os.pathsep))
-    files = [path for path in listed if path.is_fifo() or (path.is_file() and path.stat().st_size)]
+    login = early_login.take(kubeconfig, context) or log_in(kubeconfig, context)
+    paths = kubeconfig_paths(kubeconfig) if login.context else None
+    with _explained(paths):
+        return _credentials(paths, login)
+
+
+def log_in(kubeconfig: str | None, context: str | None) -> Login:
+    files = kubeconfig_files(paths := kubeconfig_paths(kubeconfig))
+    is_chosen = files or kubeconfig or context or os.environ.get("KUBECONFIG")
     # Unlike kubectl, never after a mistyped KUBECONFIG: in CI, that would sync into the runner's own cluster.
-    in_pod = not (files or named or context) and "KUBERNETES_SERVICE_HOST" in os.environ
+    in_pod = not is_chosen and "KUBERNETES_SERVICE_HOST" in os.environ
     if not files and not in_pod:
         raise Fatal(f"no kubeconfig at {paths}: pass --kubeconfig, or try `gitops-ctl sandbox up`")
 
     from gitops_ctl.kube.kubeconfig import of_context, of_pod
 
+    with _explained(None if in_pod else paths):
+        return of_pod(POD_TOKEN, POD_AUTHORITY) if in_pod else of_context(files, context)
+
+
+@contextmanager
+def _explained(paths: str | None) -> Iterator[None]:
     try:
-        if in_pod:
-            return _credentials(None, of_pod(POD_TOKEN, POD_AUTHORITY))
-        return _credentials(paths, of_context(files, context))
+        yield
     except (yaml.YAMLError, OSError, KeyError, ValueError, TypeError, AttributeError) as error:
-        where = "the credentials of this pod" if in_pod else paths
-        raise Fatal(f"cannot use {where}: {_cause(error)}") from None
+        raise Fatal(f"cannot use {paths or 'the credentials of this pod'}: {_cause(error)}") from None
 
 
 def _cause(error: Exception) -> str:
@@ -93,7 +93,7 @@ def _cause(error: Exception) -> str:
     return str(error)
 
 
-def _credentials(kubeconfig: str | None, login: "Login") -> Credentials:
+def _credentials(kubeconfig: str | None, login: Login) -> Credentials:
     if not login.server.startswith(("https://", "http://")):
         raise ValueError("the server's address must begin with https://")
     proxy = login.cluster.get("proxy-url") or (_proxy_for(URL(login.server)) if kubeconfig else None)
@@ -119,7 +119,7 @@ def _credentials(kubeconfig: str | None, login: "Login") -> Credentials:
     )
 
 
-def _headers(login: "Login") -> list[tuple[str, str]]:
+def _headers(login: Login) -> list[tuple[str, str]]:
     is_encrypted = login.server.startswith("https://")  # like kubectl, send no token in the clear
     extras = login.user.get("as-user-extra", {})
     headers = [
@@ -135,7 +135,7 @@ def _headers(login: "Login") -> list[tuple[str, str]]:
     return present
 
 
-def _tls(login: "Login") -> ssl.SSLContext:
+def _tls(login: Login) -> ssl.SSLContext:
     tls = ssl.create_default_context(cadata=login.authority.decode("ascii", "ignore") or None)
     tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # many cluster CAs fail it, and kubectl accepts them
     tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # a cluster's CA may be an intermediate

@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import certifi
 import yaml
@@ -22,25 +22,12 @@ from kubernetes.config.incluster_config import InClusterConfigLoader
 from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader, KubeConfigMerger
 
 from gitops_ctl.kube import exec_plugin
+from gitops_ctl.kube.login import Login
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.redaction import masked, one_line
 
 _SECTIONS = ("clusters", "contexts", "users")
 _OWN_CREDENTIALS = ("client-certificate", "client-certificate-data", "username")
-
-
-class Login(NamedTuple):
-    """What one context of a kubeconfig, or a pod's account, says about connecting."""
-
-    server: str
-    authorization: str | None  # the header's value
-    authority: bytes  # PEM; empty for the system's own authorities
-    cluster: dict[str, Any]  # the kubeconfig's entries, for settings that the package does not read
-    user: dict[str, Any]
-    certificate: bytes = b""  # PEM of a client certificate and its key
-    context: str | None = None
-    namespace: str = ""
-    plugin_expiry: float | None = None  # None if no plugin ran
 
 
 def of_pod(token_file: str, authority_file: str) -> Login:
