@@ -15,6 +15,7 @@ from gitops_ctl.model.identity import Key
 from gitops_ctl.model.order import DEPENDENCY_NOT_READY
 from gitops_ctl.runtime.errors import Failure, ReconcileError, Waiting
 from gitops_ctl.runtime.workers import Task, Workers
+from gitops_ctl.sync.app_revisions import last_changes
 from gitops_ctl.sync.commit import Commit
 from gitops_ctl.sync.documents import Documents
 from gitops_ctl.sync.gate import Wait
@@ -134,6 +135,8 @@ class Reporter:
         for each in status.diagnostics:
             diagnostics[each.app].append(each)
         declared, recorded = self._documents.declared, self._store.apps
+        log, since = status.commit.log if status.commit else (), self._store.reported_revision
+        touched = last_changes(snapshot.settings.specs, log, since)
         for name in filter(None, dict.fromkeys((*snapshot.apps, *failed, *held))):
             loaded, before = snapshot.apps.get(name), recorded.get(name, {})
             version = loaded.version if loaded else ""
@@ -141,7 +144,9 @@ class Reporter:
                 name=name,
                 settings=loaded.settings if loaded else None,
                 version=version,
-                revision=before["revision"] if before.get("version") == version else status.revision,
+                revision=before["revision"]
+                if before.get("version") == version
+                else touched.get(name) or touched.get("") or status.revision,
                 applied_revision=before.get("appliedRevision", ""),
                 declared=declared.count_by_app[name] if declared else 0,
                 diagnostics=tuple(diagnostics.get(name, ())),

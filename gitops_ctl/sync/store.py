@@ -38,6 +38,10 @@ class GitSyncStore:
         """Each app's entry in the last report, by name."""
         return {each["name"]: each for each in self._fields.get("apps", ())}
 
+    @property
+    def reported_revision(self) -> str:
+        return str(self._fields.get("attemptedRevision", ""))
+
     def recall(self) -> None:
         """Takes up what the last run left."""
         self.kinds = set(map(GroupKind.parse, self.status.get("kinds", ())))

@@ -23,7 +23,9 @@ def test_a_commit_touches_and_dates_only_the_apps_that_it_changes(repo, cluster,
 
     repo.write(f"teams/{shop}/all.yaml", specs.config_map(shop, "settings", colour="blue"))
     proxy.clear()
-    third = sync(repo, code=1).report["revision"]
+    third = repo.commit()
+    repo.write("README.md", "A later commit that changes no app.")
+    sync(repo, code=1)
     assert apps(cluster, repo) == {shop: ("Synced", third, third), blog: ("Failed", broken, first)}
     assert {path.split("/namespaces/")[1].split("/")[0] for path in written(proxy)} == {shop}
 
