@@ -141,7 +141,9 @@ def test_objects_that_could_not_be_created_count_and_a_refused_pod_has_its_cause
     cluster.patch("ConfigMap", space, "here", {"data": {"extra": "1"}}, manager="Terraform")
 
     done = repo.run("status")
-    assert done.returncode == 1 and "1 of 4 objects are ready; 2 that Git declares are missing." in done.stdout
+    assert (
+        done.returncode == 1 and "1 of 4 objects are ready; 2 that Git declares are missing." in done.stdout
+    )
     assert 'serviceaccount "absent" not found' in line_of(done, f"StatefulSet/{space}/db")
     assert f"ConfigMap/{space}/here: data.extra is not in Git, and was written by Terraform" in done.stdout
     never_made = repo.run("status", f"ConfigMap/{space}-absent/a")
