@@ -120,7 +120,10 @@ def _where_it_belongs(key: str, node: Node) -> str:
 def _wrong_type(node: Node, value: Any, path: FieldPath) -> Problem:
     hint = ""
     if node.type == "string" and not isinstance(value, dict | list):
-        hint = "quote it"
+        quoting_helps = not (node.pattern and node.hint) or re.search(node.pattern, str(value).lower())
+        hint = "quote it" if quoting_helps else _hint(node.hint, str(value))
+    elif node.type == "string" and isinstance(value, dict) and value.keys() == {"name"}:
+        hint = "give the name alone, without `name:`"
     elif node.type in ("integer", "boolean") and re.fullmatch(r"-?[0-9]+|true|false", str(value)):
         hint = "remove the quotes" if isinstance(value, str) else ""
     elif node.type == "array":
@@ -129,6 +132,8 @@ def _wrong_type(node: Node, value: Any, path: FieldPath) -> Problem:
             hint += f"; an item has the fields {', '.join(node.item.fields)}"
     elif node.fields:
         hint = f"its fields are {', '.join(node.fields)}"
+        if value is True and not any(child.required for child in node.fields.values()):
+            hint = f"write `{{}}` for the defaults; {hint}"
     found = _FOUND.get(type(value), "a fraction" if node.type == "integer" else "a number")
     return Problem(path, f"{_name(path)} must be {_TYPES[node.type][1]}, not {found}", hint)
 

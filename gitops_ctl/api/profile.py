@@ -33,7 +33,6 @@ class LabelSelector(Fields):
     match_expressions: Annotated[_Requirements, doc("Tests that it must all pass.")] | UnsetType = UNSET
 
 
-_Selector = LabelSelector  # the name that config/definition.py imports
 _Duration = Annotated[
     str,
     Meta(min_length=1),
