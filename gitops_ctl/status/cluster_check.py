@@ -16,9 +16,6 @@ def git_sync_path(settings: Settings) -> str:
     return f"/apis/{GIT_SYNC.api_version}/{GIT_SYNC.plural}/{settings.name}"
 
 
-record_path = git_sync_path
-
-
 def check_context(client: Client, settings: Settings) -> None:
     """Refuses a kubeconfig context that gitops.yaml rules out. Makes no request."""
     if settings.context and client.context and client.context != settings.context:

@@ -16,6 +16,7 @@ from gitops_ctl.status.queries import Queries
 from gitops_ctl.status.tree import Explanation
 
 POD = GroupKind("", "Pod")
+_CREATION_REASONS = ("SuccessfulCreate", "FailedCreate")
 WORKLOADS = {("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet"), ("batch", "Job")}
 
 
@@ -41,9 +42,10 @@ async def explanation(queries: Queries, workload: Object) -> Explanation:
     # When admission or a quota refuses a pod, only a Deployment says so in its status. Others write an Event.
     if workload["kind"] != "Deployment":
         with suppress(ApiError):
-            for latest in (await events_of(queries, workload))[:1]:
-                if latest.warning:
-                    return Explanation(f"{latest.reason}: {latest.message}", [])
+            events = await events_of(queries, workload)
+            latest = next((each for each in events if each.reason in _CREATION_REASONS), None)
+            if latest and latest.warning:
+                return Explanation(f"{latest.reason}: {latest.message}", [])
     return Explanation("", [])
 
 
