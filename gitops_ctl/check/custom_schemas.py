@@ -66,7 +66,7 @@ def _converted(given: Any, *, structural: bool = True) -> Object:
         schema["properties"] = {**schema.get("properties", {}), **_HEADER, "metadata": {"type": "object"}}
     if isinstance(values := given.get("additionalProperties"), dict):
         schema["additionalProperties"] = _converted(values, structural=structural)
-    elif structural and fields and not values and not given.get(_KEEPS_UNKNOWN):
+    elif structural and isinstance(fields, dict) and fields and not values and not given.get(_KEEPS_UNKNOWN):
         schema["additionalProperties"] = False
     if "items" in given:
         schema["items"] = _converted(given["items"], structural=structural)

@@ -1,6 +1,8 @@
 """Runs the checks of `validate` on a snapshot, and finds the line to fix for each fault."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
+from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
@@ -9,11 +11,12 @@ from gitops_ctl.api.kinds import RELEASE, TARGET, WEBSITE
 from gitops_ctl.check.faults import ADMISSION_CHECKS, CHECKS, ObjectFault
 from gitops_ctl.check.objects import object_faults
 from gitops_ctl.load.patch_origin import traced, value_at
-from gitops_ctl.load.snapshot import Snapshot
+from gitops_ctl.load.snapshot import Document, Snapshot
 from gitops_ctl.model import well_known
 from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.nested import dig
+from gitops_ctl.render.target import destination, name_suffix
 
 _SKIP = ("metadata", "annotations", well_known.SKIP_CHECK)
 
@@ -115,9 +118,9 @@ class _Locator:
         if index is not None:
             wanted, tail, inside = operations[index], ("patches", child.kind.lower(), index), rest
         matches = [
-            (_likeness(at, tail), key, at)
-            for key, body in self._inputs(child)
-            for at in _occurrences(body.get("spec"), wanted, ("spec",))
+            (_likeness(at, tail), each.key, at)
+            for each in self._inputs(child)
+            for at in _occurrences(each.body.get("spec"), wanted, ("spec",))
         ]
         if wanted is not None and matches:
             likeness, key, at = max(matches, key=lambda each: each[0])
@@ -125,17 +128,27 @@ class _Locator:
                 return key, at + inside
         return self._source(child), ("spec",)
 
-    def _inputs(self, child: Key) -> Iterator[tuple[Key, Object]]:
-        """The child's spec and, for a bound site, its Release and the Targets beside it."""
+    def _inputs(self, child: Key) -> Iterator[Document]:
+        """The child's spec and, for a bound site, its Release and its Target."""
         documents, source = self._snapshot.documents, self._source(child)
-        if document := documents.get(source):
-            yield source, document.body
-            if release := documents.get(
-                RELEASE.key(source.namespace, dig(document.body, "spec", "releaseRef", "name"))
-            ):
-                yield release.key, release.body
-                targets = TARGET.key(source.namespace, "").collection
-                yield from ((key, each.body) for key, each in documents.items() if key.collection == targets)
+        if (spec := documents.get(source)) is None:
+            return
+        yield spec
+        if release := documents.get(
+            RELEASE.key(source.namespace, dig(spec.body, "spec", "releaseRef", "name"))
+        ):
+            yield release
+            suffix = child.name.removeprefix(release.body["spec"]["uniqueName"])
+            yield from self._targets.get((source.namespace, child.namespace, suffix), ())
+
+    @cached_property
+    def _targets(self) -> dict[tuple[str, str, str], list[Document]]:
+        """By their own namespace, their destination and their `nameSuffix`."""
+        targets = defaultdict(list)
+        for key, each in self._snapshot.documents.items():
+            if key.group_kind == TARGET:
+                targets[key.namespace, destination(each.body), name_suffix(each.body)].append(each)
+        return targets
 
 
 def _occurrences(value: Any, wanted: Any, path: FieldPath) -> Iterator[FieldPath]:

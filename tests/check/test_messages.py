@@ -6,7 +6,17 @@ from gitops_ctl.api.hints import closest
 from gitops_ctl.check import constraints, rules, schemas
 from gitops_ctl.check.cron import schedule_fault
 from tests.check.checking import validate, workload
-from tests.support.specs import binding, config_map, document, namespace, release, target, team, website
+from tests.support.specs import (
+    binding,
+    config_map,
+    document,
+    namespace,
+    profile,
+    release,
+    target,
+    team,
+    website,
+)
 
 DEPLOYMENT = """\
 apiVersion: apps/v1
@@ -209,6 +219,15 @@ def test_an_error_in_a_specs_child_points_at_its_source(repo):
     assert (refused.position.file, refused.source.strip()) == ("specs/release.yaml", "value: true")
     assert "forbids `hostNetwork`" in refused.message
     assert (missing.position.file, missing.source.strip()) == ("specs/site.yaml", "name: login")
+
+
+def test_an_error_that_a_target_patches_in_points_at_that_target(repo):
+    patch = [{"op": "add", "path": "/patches", "value": {"deployment": [HOST_NETWORK]}}]
+    repo.write("specs/eu.yaml", target("shop", "eu", nameSuffix="-eu", patch=patch))
+    (found,) = validate(
+        repo, team("shop"), release("shop", "v1"), target("shop", "us"), profile("shop", "p", "v1")
+    )
+    assert (found.position.file, found.source.strip()) == ("specs/eu.yaml", "value: true")
 
 
 def test_references_to_nothing_are_warnings(repo):
