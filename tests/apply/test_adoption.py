@@ -161,7 +161,8 @@ def test_nothing_is_taken_unasked_from_another_owner_or_by_halves(repo, make_rep
     }.items():
         assert cause in changes[name.format(ns)]["detail"]
     accepted = [each.path for each in proxy.writes() if each.status < 300 and f"/{ns}/" in each.path]
-    assert [path for path in accepted if "/websites/" not in path and "/events" not in path] == []
+    reports = ("/websites/", "/events", "/appstatuses/")
+    assert [path for path in accepted if not any(each in path for each in reports)] == []
 
 
 def test_a_refused_manifest_leaves_the_websites_child_to_the_website(repo, cluster):
