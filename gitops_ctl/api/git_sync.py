@@ -39,6 +39,15 @@ class _HookRun(Fields):
 class _Size(Fields):
     objects: Annotated[int, doc("Its declared objects.")] | UnsetType = UNSET
     workloads: Annotated[int, doc("Its workloads.")] | UnsetType = UNSET
+    rewrites: Annotated[int, doc("If below `history.rewrites`, its deletions are held.")] | UnsetType = UNSET
+    mass_deletion: Annotated[bool, doc("Whether a mass deletion waits for approval.")] | UnsetType = UNSET
+    successors: Annotated[list[str], doc("The new workloads that its old ones wait for.")] | UnsetType = UNSET
+
+
+class _History(Fields):
+    commits: Annotated[list[str], doc("The commit and its latest ancestors.")] | UnsetType = UNSET
+    root: Annotated[str, doc("The repo's first commit.")] | UnsetType = UNSET
+    rewrites: Annotated[int, doc("How many rollbacks and force-pushes there have been.")] | UnsetType = UNSET
 
 
 class _Failure(Fields):
@@ -87,6 +96,7 @@ class GitSyncStatus(CommonStatus):
     )
     counts: Annotated[_Counts, doc("Totals for the last commit tried.")] | UnsetType = UNSET
     apps: Annotated[list[_App], doc("How each app has fared.")] | UnsetType = UNSET
+    history: Annotated[_History, doc("What the next commit must descend from.")] | UnsetType = UNSET
     inventory: (
         Annotated[
             dict[str, _Size],

@@ -56,17 +56,18 @@ def diff(
     from gitops_ctl.report.diff.as_text import as_text
 
     if live:
-        against, reviews = "the cluster", [_live(root, cluster, kubeconfig, context, adopt)]
+        planned, is_refused = _live(root, cluster, kubeconfig, context, adopt)
+        against, reviews = "the cluster", [planned]
     else:
         ref = "HEAD" if base is None else base
         against = ref[:12] if re.fullmatch("[0-9a-f]{40,}", ref) else ref
-        reviews = _offline(root, ref, cluster)
+        reviews, is_refused = _offline(root, ref, cluster), False
     report = {"text": as_text, "json": as_json, "markdown": as_markdown}[output](reviews, against)
     if output == "text":
         click.echo(report)
     else:
         click.echo(report.encode())
-    raise SystemExit(exit_code(reviews))
+    raise SystemExit(2 if is_refused else exit_code(reviews))
 
 
 def _offline(root: Path, ref: str, cluster: str | None) -> "list[Review]":
@@ -84,17 +85,30 @@ def _offline(root: Path, ref: str, cluster: str | None) -> "list[Review]":
 
 def _live(
     root: Path, cluster: str | None, kubeconfig: str | None, context: str | None, adopt: bool
-) -> "Review":
+) -> "tuple[Review, bool]":
+    """The review, and whether a quota or Pod Security would refuse any pod. A dry run shows neither."""
+    import logging
+
     from gitops_ctl.cli.running import run
     from gitops_ctl.diff.review import review
+    from gitops_ctl.git.local import LocalRepo
     from gitops_ctl.git.tree import WorkingTree
     from gitops_ctl.kube.connection import Address
+    from gitops_ctl.load.predictions import refused_by_admission
+    from gitops_ctl.report.diagnostics import show
     from gitops_ctl.sync.dry_run import dry_run
 
-    snapshot, changes = run(dry_run(WorkingTree(root), cluster, Address(kubeconfig, context), adopt))
-    if any(each.severity == "error" and each.blocks_sync for each in snapshot.diagnostics):
-        _refuse(snapshot.diagnostics, root)
-    return review(changes, cluster=cluster)
+    logging.getLogger("gitops_ctl.kube.client").setLevel(logging.ERROR)  # its warnings are in the review
+    git = LocalRepo(root)
+    head = git.tree() if git.has_commit() else None
+    plan = run(dry_run(WorkingTree(root), cluster, Address(kubeconfig, context), adopt, head))
+    if any(each.severity == "error" and each.blocks_sync for each in plan.snapshot.diagnostics):
+        _refuse(plan.snapshot.diagnostics, root)
+    show(admission := refused_by_admission(plan.snapshot), root)
+    planned = review(
+        plan.changes, snapshot=plan.snapshot, cluster=cluster, permissions=plan.permissions, notes=plan.notes
+    )
+    return planned, any(each.severity == "error" for each in admission)
 
 
 def _refuse(diagnostics: list[Diagnostic], root: Path) -> NoReturn:

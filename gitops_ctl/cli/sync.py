@@ -39,6 +39,9 @@ def _address(ctx: click.Context, param: click.Parameter, value: str | None) -> t
 @click.command()
 @click.option("--repo", metavar="URL", help="A path or any URL that git can fetch. Default: this checkout.")
 @click.option("--ref", help="A branch, tag or commit id. Default: HEAD.")
+@click.option(
+    "--move-from", metavar="COMMIT", help="Move the sync from this commit to a repo with another history."
+)
 @click.option("--once", is_flag=True, help="Make one pass and exit: 1 if anything failed or is held.")
 @click.option("--wait", is_flag=True, help="With --once: stay until everything is healthy.")
 @click.option(
@@ -96,7 +99,15 @@ def sync(ctx: click.Context, /, **given: Any) -> None:
     command = given["cleanup_hook"]  # an empty one is an unset variable, and no wish to skip the clean-up
     hook = None if command is None else CleanupHook(command, given["cleanup_timeout"])
     with open_source(ctx.obj, given["repo"], given["ref"], keep_in) as source:
-        how = Options(source.description, given["adopt"], hook, given["lease_seconds"], forever=not once)
+        how = Options(
+            source.description,
+            given["adopt"],
+            hook,
+            given["lease_seconds"],
+            forever=not once,
+            ref_given=given["ref"] is not None,
+            move_from=given["move_from"],
+        )
         if given["repo"] is None:
             _mention_uncommitted_changes(ctx.obj)
         if once:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitops_ctl.config.settings import SETTINGS_FILE, Settings, read_settings
 from gitops_ctl.diff.findings import Phrase, phrase
+from gitops_ctl.diff.permissions import new_permissions
 from gitops_ctl.diff.removals import removals
 from gitops_ctl.diff.review import Review, review
 from gitops_ctl.git.links import Unreadable
@@ -67,7 +68,9 @@ def against_commit(tree: Tree, commit: Tree | None, cluster: str | None) -> list
         reviews.append(
             review(
                 _changes(base, head),
+                snapshot=head,
                 cluster=name,
+                permissions=new_permissions(base, head) if base else (),
                 approvals=[entry for entry in dict.fromkeys(head.settings.allow) if entry not in approved],
                 notes=[*notes, *_base_errors(base)],
                 settings=_renamed(base_settings, settings),
@@ -81,12 +84,12 @@ def against_commit(tree: Tree, commit: Tree | None, cluster: str | None) -> list
 def _changes(base: Snapshot | None, head: Snapshot) -> Iterator[Change]:
     old, new = _everything(base) if base else {}, _everything(head)
     faulty = base.faulty if base else frozenset()
+    decided = {change.key: change for change in removals(base, head, old, new)} if base else {}
+    yield from decided.values()
     for key, after in new.items():
         before = old.get(key)
-        if before is not after:
+        if before is not after and key not in decided:
             yield Change(key, Action.CONFIGURED if before or key in faulty else Action.CREATED, before, after)
-    if base:
-        yield from removals(base, head, old, new)
 
 
 def _everything(snapshot: Snapshot) -> dict[Key, Object]:

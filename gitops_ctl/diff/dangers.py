@@ -9,6 +9,7 @@ from gitops_ctl.diff.immutable import immutable_changes
 from gitops_ctl.model import well_known
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Object
+from gitops_ctl.prune.updates import shed_claims
 
 _ROLLING_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
 _TOPICS = {
@@ -19,7 +20,8 @@ _TOPICS = {
 }
 
 
-def dangers(change: Change, fields: list[Field]) -> Iterator[Finding]:
+def dangers(change: Change, fields: list[Field], runs_again: bool = False) -> Iterator[Finding]:
+    """`runs_again` is for a Job that the sync recreates whenever it changes."""
     subject = str(change.key)
     if topic := _TOPICS.get(change.action):
         if topic is Topic.DELETED and change.approval:
@@ -34,8 +36,12 @@ def dangers(change: Change, fields: list[Field]) -> Iterator[Finding]:
         for words in access_changes(change.key, change.before, after, fields):
             yield Finding(Topic.ACCESS, subject, words)
     if change.action is Action.CONFIGURED and change.before and change.after:
+        for claim in shed_claims(change.before, change.after):
+            yield Finding(Topic.DELETED, str(claim), phrase("{} scales down", subject))
         names = list(immutable_changes(change.key, change.before, change.after))
-        if names or change.replaced:
+        if runs_again:
+            yield Finding(Topic.ORDER, subject, phrase("it runs again"))
+        elif names or change.replaced:
             yield Finding(Topic.IMMUTABLE, subject, _immutable(names, change.after, change.replaced))
         if change.key.group == "apps" and change.key.kind in _ROLLING_KINDS and (why := _roll(fields)):
             yield Finding(Topic.ROLLS, subject, why)

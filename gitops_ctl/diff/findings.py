@@ -11,6 +11,7 @@ class Topic(Enum):
     """In the order that a report leads with them."""
 
     FAILED = "Would fail"
+    PERMISSIONS = "Run `install` again before the merge"
     DELETED = "Deleted"
     HELD = "Deletion held"
     MAY_BE_HELD = "Deletion may be held"
@@ -20,12 +21,13 @@ class Topic(Enum):
     ACCESS = "Access"
     ADOPTED = "Adopted"
     ORPHANED = "Orphaned: left running, no longer managed"
+    ORDER = "Order"
     ROLLS = "Pods roll"
 
     @property
     def is_grave(self) -> bool:
         """Whether a revert may not undo it, or the sync will not succeed."""
-        return self in (Topic.FAILED, Topic.DELETED, Topic.IMMUTABLE)
+        return self in (Topic.FAILED, Topic.PERMISSIONS, Topic.DELETED, Topic.IMMUTABLE)
 
 
 class Phrase(NamedTuple):

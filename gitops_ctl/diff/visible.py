@@ -16,6 +16,7 @@ _BOOKKEEPING = frozenset(
         well_known.APP,
         well_known.IDENTITY,
         well_known.IGNORE,
+        well_known.HOOK_RUN,
         well_known.CLEANUP_BY,
         well_known.CONTENT,
         well_known.TARGET_API,

@@ -1,11 +1,12 @@
 """A deletion cannot be approved before the commit that makes it."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain
 
 from gitops_ctl.config.settings import Settings
-from gitops_ctl.model.deletion import approves
+from gitops_ctl.model.deletion import Approvals
 from gitops_ctl.model.diagnostics import Diagnostic, Problem
 from gitops_ctl.model.identity import Key
 
@@ -13,12 +14,15 @@ from gitops_ctl.model.identity import Key
 def without_early_approvals(
     settings: Settings, *declared: Collection[Key]
 ) -> tuple[Settings, list[Diagnostic]]:
+    if not settings.allow:
+        return settings, []
+    approvals, covered = Approvals(settings.allow), defaultdict(list)
+    for key in chain(*declared):
+        for entry in approvals.covering(key):
+            covered[entry].append(key)
     kept, diagnostics = [], []
     for index, entry in enumerate(settings.allow):
-        # Most keys are ruled out by one literal part, at a tenth of the cost of matching them.
-        literal = next((part for part in entry.split("/")[:0:-1] if "*" not in part), None)
-        keys = [key for key in chain(*declared) if literal is None or literal in key]
-        if matches := [key for key in keys if approves(entry, key)]:
+        if matches := covered.get(entry):
             example = min(matches, key=lambda key: (bool(key.namespace), key))
             message = f"`{entry}` approves deleting {example}, which is still declared"
             hint = "approve a deletion in the commit that removes the object, or later"

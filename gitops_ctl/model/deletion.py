@@ -1,6 +1,7 @@
 """The vocabulary of deletion: why an object is held, and which `prune.allow` entries approve it."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterable
 from enum import StrEnum
 from fnmatch import fnmatchcase
 
@@ -10,6 +11,7 @@ from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import labels
 
 WHY_KEPT = f'it is annotated {well_known.PRUNE}: "false"'
+KEPT_BY_KUBERNETES = "Kubernetes keeps it"
 _HELM_POLICY = "helm.sh/resource-policy"
 _ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
 _FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"  # Flux reads it as a label too
@@ -27,6 +29,12 @@ class HoldCode(StrEnum):
     """Why a deletion is held. Clusters store these in the GitSync's status: never rename one."""
 
     MASS_DELETION = "MassDeletion"
+    PROFILE_SHRINKS = "ProfileShrinks"  # a Profile that stays in Git would lose too many sites
+    HISTORY_REWRITTEN = "HistoryRewritten"
+    FOREIGN_FINALIZER = "ForeignFinalizer"
+    FOREIGN_KEYS = "ForeignKeys"
+    HAS_ADDRESS = "HasAddress"
+    ASKS_FOR_APPROVAL = "AsksForApproval"
     HOLDS_DATA = "HoldsData"  # a volume, or the owner of one
     NOT_EMPTY = "NotEmpty"  # a namespace with contents, or a CRD with instances
     CANNOT_INSPECT = "CannotInspect"  # what would be deleted with it cannot be listed
@@ -36,6 +44,7 @@ class HoldCode(StrEnum):
     MAY_BE_DECLARED = "MayBeDeclared"  # the commit has an error that may hide its declaration
     SUSPENDED = "Suspended"
     IN_USE = "InUse"
+    OLD_PODS = "OldPods"  # only pods that a rollout is replacing still use it
     SUCCESSOR_NOT_READY = "SuccessorNotReady"
     WAITING = "Waiting"  # for another deletion, or for a finalizer
     UNKNOWN = "Unknown"  # stored without a code by version 0.1, or with one that this version lacks
@@ -46,6 +55,14 @@ def is_namespace(key: Key) -> bool:
     return _NAMESPACE_KINDS.get(key.kind) == key.group and not key.namespace
 
 
+def is_in_every_namespace(key: Key) -> bool:
+    """Whether Kubernetes puts the object in each namespace, and creates it again if it is deleted."""
+    return not key.group and (key.kind, key.name) in (
+        ("ServiceAccount", "default"),
+        ("ConfigMap", "kube-root-ca.crt"),
+    )
+
+
 def is_kept(obj: Object) -> bool:
     return why_kept(obj) is not None
 
@@ -53,7 +70,7 @@ def is_kept(obj: Object) -> bool:
 def why_kept(obj: Object) -> str | None:
     """Why the object is orphaned, and not deleted, when it leaves Git. Our annotation overrules others'."""
     if Key.of(obj) in _UNDELETABLE:
-        return "Kubernetes keeps it"
+        return KEPT_BY_KUBERNETES
     annotations = obj["metadata"].get("annotations") or {}
     if (ours := annotations.get(well_known.PRUNE)) is not None:
         return None if ours == "true" else WHY_KEPT  # `False`, `no` or a typo protects as `false` does
@@ -100,13 +117,34 @@ def approves(entry: str, key: Key) -> bool:
     return fnmatchcase(key.kind, kind) and fnmatchcase(key.name, name)
 
 
-def approver(entries: Iterable[str]) -> Callable[[Key], bool]:
-    """A test of whether any entry covers an object. Entries with no `*` are looked up, not matched."""
-    exact = set(entries)
-    patterns = [entry for entry in exact if "*" in entry]
+class Approvals:
+    """The entries of `prune.allow`, indexed so that a look-up does not try every one of them."""
 
-    def is_approved(key: Key) -> bool:
-        named = exact & {str(key), *(f"{kind}/{key.namespace or key.name}" for kind in _NAMESPACE_KINDS)}
-        return any(approves(entry, key) for entry in (*named, *patterns))
+    def __init__(self, entries: Iterable[str]) -> None:
+        # Each entry is filed under one beginning or end of a name in it: the one that fewest others share.
+        self._index: dict[tuple[bool, int], dict[str, list[str]]] = {}
+        self._order = {entry: at for at, entry in enumerate(dict.fromkeys(entries))}
+        ends = {entry: _literal_ends(entry) for entry in self._order}
+        shared_by = Counter(end for each in ends.values() for end in each)
+        for entry, each in ends.items():
+            is_prefix, text = min(each, key=lambda end: (not end[1], shared_by[end], -len(end[1])))
+            self._index.setdefault((is_prefix, len(text)), {}).setdefault(text, []).append(entry)
 
-    return is_approved
+    def covering(self, key: Key) -> list[str]:
+        """The entries that approve deleting the object."""
+        found = {
+            entry
+            for (is_prefix, length), by_text in self._index.items()
+            for part in (key.namespace, key.name)
+            for entry in by_text.get(part[:length] if is_prefix else part[len(part) - length :], ())
+        }
+        return sorted((entry for entry in found if approves(entry, key)), key=self._order.__getitem__)
+
+    def __call__(self, key: Key) -> bool:
+        return bool(self._index and self.covering(key))
+
+
+def _literal_ends(entry: str) -> list[tuple[bool, str]]:
+    """How each name in an entry begins (True) and ends (False), as far as no `*` stands there."""
+    names = [name.split("*") for name in entry.split("/")[1:]] or [[""]]
+    return [end for pieces in names for end in ((True, pieces[0]), (False, pieces[-1]))]

@@ -15,6 +15,7 @@ class Hold(NamedTuple):
     approvable: bool = True  # by `prune.allow`
     temporary: bool = False  # it ends by itself, when work that is under way finishes
     code: HoldCode = HoldCode.UNKNOWN
+    awaits: tuple[Key, ...] = ()  # the workloads whose progress may end it
 
     def joined(self, other: "Hold") -> "Hold":
         """Lasting reasons add up under the first one's code, and replace a temporary reason."""
@@ -30,5 +31,10 @@ class Hold(NamedTuple):
 def some_of(objects: Iterable[Object]) -> str:
     """Names a few of the objects. Volumes come first, because whoever approves has to know of them."""
     keys = sorted(map(Key.of, objects), key=lambda key: (key.group_kind != VOLUME_CLAIM, key[1:]))
-    more = len(keys) - _MOST_NAMED
-    return ", ".join(map(str, keys[:_MOST_NAMED])) + (f" and {more} more" if more > 0 else "")
+    return few_of(map(str, keys))
+
+
+def few_of(names: Iterable[str]) -> str:
+    listed = list(names)
+    more = len(listed) - _MOST_NAMED
+    return ", ".join(listed[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

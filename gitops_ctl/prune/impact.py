@@ -17,7 +17,13 @@ class Impact(NamedTuple):
     contents: Sequence[Object] = ()  # what is in a Namespace, or the instances of a CRD
     by_products: Sequence[Object] = ()  # further contents, which Kubernetes or an owner beside them has made
     owned: Sequence[Object] = ()  # the volumes, Namespaces and CRDs that the garbage collector would delete
+    pods: Sequence[Sequence[Key]] = ()  # each running pod that needs it, followed by the pod's controllers
     holds: Sequence[Hold] = ()  # from the controller of the object's kind, or for a gap in the evidence
+
+    @property
+    def volumes(self) -> list[Key]:
+        keys = map(Key.of, (*self.contents, *self.owned))
+        return [key for key in keys if key.group_kind in (VOLUME, VOLUME_CLAIM)]
 
     def with_holds(self, *holds: Hold) -> "Impact":
         return self._replace(holds=[*self.holds, *holds])

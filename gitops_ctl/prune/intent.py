@@ -1,26 +1,53 @@
 """What a commit says about an object that may be pruned: still wanted, perhaps wanted, or approved to go."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection
 from functools import cached_property
+from typing import NamedTuple
 
-from gitops_ctl.api.kinds import BINDING, PROFILE, TARGET
+from gitops_ctl.api.kinds import BINDING, PROFILE, TARGET, WEBSITE
+from gitops_ctl.check.workloads import POD_AT, SERVICE_ACCOUNT, uses
 from gitops_ctl.load.snapshot import Snapshot, in_scope
-from gitops_ctl.model.builtin import NAMESPACE
-from gitops_ctl.model.deletion import approver, is_namespace
-from gitops_ctl.model.identity import Key
+from gitops_ctl.model.builtin import CONFIG_MAP, JOB, NAMESPACE, SECRET
+from gitops_ctl.model.deletion import Approvals, is_namespace
+from gitops_ctl.model.identity import Key, Object
+
+USED_BY_PODS = (CONFIG_MAP, SECRET, SERVICE_ACCOUNT)
+_WORKLOADS = frozenset([WEBSITE, *POD_AT]) - {JOB}
+
+
+def is_workload(key: Key) -> bool:
+    """Whether deleting the object stops something that is meant to keep running."""
+    return key.group_kind in _WORKLOADS
+
+
+def needs(key: Key, workload: Object) -> set[Key]:
+    """The ConfigMaps, Secrets and ServiceAccount without which the workload's pods cannot start."""
+    return {use.key for use in uses(key, workload) if not use.optional and use.key.group_kind in USED_BY_PODS}
+
+
+class Progress(NamedTuple):
+    """What a sync has learned while it applied the commit. `diff` has none of this."""
+
+    unrecognised: Collection[Key] = ()  # documents that the cluster has no kind for
+    never_applied: Collection[Key] = ()  # invalid documents that have no object in the cluster
+    waiting_apps: Collection[str] = ()  # these have changes that wait for a dependency
+    rewrites: int = 0  # how many commits so far did not descend from the one before them
 
 
 class Intent:
-    def __init__(
-        self, snapshot: Snapshot, unrecognised: Iterable[Key] = (), never_applied: Iterable[Key] = ()
-    ) -> None:
-        """The cluster has no kind for the `unrecognised` documents, and no object for the `never_applied`."""
+    def __init__(self, snapshot: Snapshot, progress: Progress | None = None) -> None:
+        progress = self.progress = progress or Progress()
         self.snapshot = snapshot
-        self.is_approved = approver(snapshot.settings.allow)
-        self._unrecognised = {snapshot.app_of[key]: key for key in unrecognised if key in snapshot.app_of}
+        self.is_approved = Approvals(snapshot.settings.allow)
+        self._unrecognised = {
+            snapshot.app_of[key]: key for key in progress.unrecognised if key in snapshot.app_of
+        }
         # Renaming one of these kinds moves no site, so the site must survive a mistake in the new document.
         self._invalid_successors = {
-            key.collection: key for key in never_applied if key.group_kind in (BINDING, PROFILE, TARGET)
+            key.collection: key
+            for key in progress.never_applied
+            if key.group_kind in (BINDING, PROFILE, TARGET)
         }
 
     def wants(self, key: Key) -> bool:
@@ -62,3 +89,23 @@ class Intent:
             for keys in (snapshot.produced, snapshot.faulty, snapshot.documents)
             for key in keys
         }
+
+    @cached_property
+    def workloads(self) -> dict[Key, str]:
+        """The app of each workload, declared or bound. A Website counts, and not its Deployment."""
+        app_of, produced = self.snapshot.app_of, self.snapshot.produced
+        bound = {key: app_of[origins[0]] for key, origins in produced.items() if key.kind == WEBSITE.kind}
+        return bound | {key: app for key, app in app_of.items() if key[:2] in _WORKLOADS}
+
+    @cached_property
+    def workloads_by_app(self) -> Counter[str]:
+        return Counter(self.workloads.values())
+
+    @cached_property
+    def objects_by_app(self) -> Counter[str]:
+        return Counter(self.snapshot.app_of.values())
+
+    @cached_property
+    def productive(self) -> set[Key]:
+        """The declared specs that have any child."""
+        return {origin for origins in self.snapshot.produced.values() for origin in origins}

@@ -8,6 +8,7 @@ from gitops_ctl.model.identity import Key
 
 MOST_NAMESPACES = 3
 MOST_OBJECTS = 10
+MOST_WORKLOADS = 2
 HELD_BEFORE = "this would delete what was held as too much at once"
 
 
@@ -38,6 +39,12 @@ def mass_deletions(
     if reason := _excess(rest, len(leaving) + staying.total()):
         reasons = dict.fromkeys(fresh, reason) | reasons
     return dict.fromkeys(by_app.keys() & held_before, HELD_BEFORE) | reasons
+
+
+def too_many_workloads(stopping: int, total: int) -> str | None:
+    if stopping > MOST_WORKLOADS and stopping * 2 > total:
+        return f"this would delete {stopping} of {max(total, stopping)} workloads"
+    return None
 
 
 def _excess(leaving: Sequence[Key], total: int) -> str | None:

@@ -5,83 +5,97 @@ judges each key that `is_due`, and deletes it if it `goes`. To judge a key, the 
 each object that `to_inspect` returns, and passes them to `judge`.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import groupby
-from typing import Protocol
 
-from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.kinds import KINDS, RELEASE
 from gitops_ctl.api.order import stage_of
-from gitops_ctl.model.builtin import DEPLOYMENT, NAMESPACE, RBAC
+from gitops_ctl.check.workloads import SERVICE_ACCOUNT
+from gitops_ctl.model.builtin import CRD, DEPLOYMENT, NAMESPACE, RBAC
 from gitops_ctl.model.changes import Action, Change
-from gitops_ctl.model.deletion import HoldCode, approval_for, is_kept, is_namespace
+from gitops_ctl.model.deletion import (
+    KEPT_BY_KUBERNETES,
+    HoldCode,
+    approval_for,
+    is_in_every_namespace,
+    why_kept,
+)
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import finalizers, is_terminating, owner_references
-from gitops_ctl.prune import mass
-from gitops_ctl.prune.baseline import Baseline
+from gitops_ctl.order.teardown import Teardown
+from gitops_ctl.prune import irreplaceable
+from gitops_ctl.prune.baseline import AppRecord, Baseline
+from gitops_ctl.prune.cluster import Cluster, descendants
+from gitops_ctl.prune.departures import Departures
 from gitops_ctl.prune.holds import Hold
 from gitops_ctl.prune.impact import Fates, Impact, defined_by, objections, vetoed_by, waiting_for
+from gitops_ctl.prune.in_use import Users
 from gitops_ctl.prune.intent import Intent
-from gitops_ctl.render.expansion import Expander
-
-_SERVICE_ACCOUNT = GroupKind("", "ServiceAccount")
-
-
-class Cluster(Protocol):
-    """The objects in a cluster after a commit's applies: a sync's cache, or what `diff` expects there."""
-
-    def get(self, key: Key) -> Object | None: ...
-
-    def app_of(self, obj: Object) -> str:
-        """The app that last declared the object. Empty if that is not known."""
-
-    def suspension(self, obj: Object) -> str | None: ...
-
-    def parents(self, obj: Object) -> Sequence[Key]:
-        """The specs that the object is a child of."""
-
-    def children(self, obj: Object, is_going: Callable[[Object], bool]) -> Iterable[Object]:
-        """The children that deleting this spec would delete, given which other specs are going."""
-
-    def specs_in(self, namespace: str) -> Iterable[Object]: ...
+from gitops_ctl.prune.successors import Successors
 
 
 class Plan:
-    def __init__(self, owned: Iterable[Key], intent: Intent, cluster: Cluster, baseline: Baseline) -> None:
-        """`owned` are the declared objects that the sync has in the cluster, whether or not they stay."""
+    def __init__(
+        self,
+        owned: Collection[Key],
+        intent: Intent,
+        cluster: Cluster,
+        baseline: Baseline,
+        held_updates: Mapping[Key, Hold],
+    ) -> None:
+        """`owned` are the declared objects that the sync has in the cluster, whether or not they stay.
+
+        `held_updates` are the documents that `prune.updates` holds back, a leaving Target among them.
+        """
         self._intent = intent
         self._cluster = cluster
-        self._owned = list(owned)
-        self.leaving = {
-            key: obj for key in self._owned if not intent.wants(key) and (obj := cluster.get(key))
-        }
-        self.orphans: list[Key] = []
+        self._departures = departures = Departures(owned, intent, cluster, baseline)
+        self._users = Users(owned, intent, cluster, self._is_deleted)
+        self.leaving = departures.objects
+        self._teardown = Teardown(self.leaving, departures.apps, baseline.depends_on)
+        self.orphans: dict[Key, str] = {}  # with the reason
         self.holds: dict[Key, Hold] = {}
         self.fates = Fates(self._is_going, intent.is_approved, self._protection_reason)
         self._candidates: list[Key] = []
         self._going: set[Key] = set()
         self._failed: set[Key] = set()
         self._held_with: dict[Key, Key] = {}  # from an object to its held namespace
+        self._blockers: dict[Key, Key] = {}  # from an object to a dependent that is still there
+        self._volumes: dict[Key, set[Key]] = defaultdict(set)  # that go with an object
+        self._delays: dict[Key, str] = {}  # in a forecast, what a deletion will wait for
         self._namespaces = {key.name: key for key in self.leaving if intent.takes_namespace(key)}
         self._defined = set(filter(None, map(defined_by, self.leaving.values())))
-        self._contents: dict[str | GroupKind | None, list[Key]] = defaultdict(list)  # of a namespace or a CRD
+        self._contents: dict[str | GroupKind | None, list[Key]] = defaultdict(list)  # by namespace and kind
         for key, obj in self.leaving.items():
             self._contents[key.namespace].append(key)
             self._contents[key.group_kind].append(key)
             self._classify(key, obj)
-        if self.leaving:
-            self._hold_mass_deletions(baseline)
+
+        for key, hold in departures.holds(self._candidates):
+            self._object(key, hold)
+        self._mass_held = [key for key, hold in self.holds.items() if hold.code is HoldCode.MASS_DELETION]
+        self._hold_irreplaceable(held_updates)
+        self._successors = list(Successors(departures, intent, cluster, baseline).holds(self._candidates))
+        for key, hold in self._successors:
+            if key not in self.holds:
+                self._object(key, hold)
+        for key in self._candidates:
+            if departures.apps[key] in intent.progress.waiting_apps and not self._is_stuck(key):
+                self._hold(key, Hold("it waits for its app's changes", False, code=HoldCode.WAITING))
 
     def first_to_judge(self) -> list[Key]:
         """A namespace is judged before anything in it goes, because its contents are held with it.
 
-        So is a mass deletion: whoever is asked to approve it must hear of all else that this would allow.
+        So is a held object: whoever is asked to approve it must hear of all else that this would allow.
         """
         in_use = {key.namespace for key in self._candidates}
         return [
             key
             for key in self._candidates
-            if key in self.holds or (self._is_namespace(key) and key.name in in_use)
+            if (self._is_stuck(key) and self.holds[key].approvable)
+            or (self._is_namespace(key) and key.name in in_use)
         ]
 
     def hold_with_namespaces(self) -> None:
@@ -98,18 +112,25 @@ class Plan:
         """The candidates for deletion, dependents first. The keys of one stage can go side by side."""
         for _, stage in groupby(sorted(self._candidates, key=self._turn, reverse=True), self._turn):
             self._going -= {key for key in self._candidates if self._is_stuck(key)}
+            self._blockers = self._teardown.blockers(self._must_go_first)
             yield list(stage)
 
     def is_due(self, key: Key) -> bool:
         """Whether the key's stage has to judge it. Holds the key if it has to wait for other deletions."""
-        if key not in self.holds and (hold := self._wait_for_contents(key) or self._wait_for_instances(key)):
+        if key not in self.holds and (
+            hold := self._wait_for_dependent(key)
+            or self._wait_for_contents(key)
+            or self._wait_for_instances(key)
+        ):
             self._hold(key, hold)
+        if key not in self.holds and (hold := self._users.of_workloads(key, self.holds)):
+            self._object(key, hold)
         return self.goes(key)
 
     def to_inspect(self, key: Key) -> list[Object]:
         """The object and the children that go with it. None of them, if one has to stay."""
         obj = self.leaving[key]
-        children = list(self._descendants(obj))
+        children = list(descendants(self._cluster, obj, self._is_going))
         if veto := self.fates.veto(children) or self._namespace_in_use([obj, *children]):
             self._hold(key, veto)
             return []
@@ -118,9 +139,9 @@ class Plan:
 
     def judge(self, key: Key, impacts: Iterable[Impact]) -> None:
         for impact in impacts:
-            for hold in objections(impact, self.fates):
-                if not (hold.approvable and self._intent.is_approved(key)):
-                    self._hold(key, hold)
+            self._volumes[key].update(impact.volumes)
+            for hold in (*objections(impact, self.fates), *self._users.of_pods(impact.pods)):
+                self._object(key, hold)
 
     def note_failure(self, key: Key) -> None:
         self._failed.add(key)
@@ -157,64 +178,66 @@ class Plan:
             for key, hold in sorted(self.holds.items())
         ]
 
-    def sizes(self) -> Counter[str]:
-        """The next pass's baseline: by app, the objects that are declared or have yet to be pruned."""
-        left = (self._cluster.get(key) for key in self.leaving.keys() - self.orphans)
-        unpruned = Counter(self._cluster.app_of(obj) for obj in left if obj and not is_terminating(obj))
-        return Counter(self._intent.snapshot.app_of.values()) + unpruned
+    def pruned(self, key: Key, obj: Object) -> Change:
+        """The record of a deletion. It names each volume that goes with the object."""
+        notes = [f"approved by {entry}" for entry in self._intent.is_approved.covering(key)[:1]]
+        if volumes := sorted(self._volumes.get(key, set()) - {key}):
+            notes.append(f"it takes with it {', '.join(map(str, volumes))}")
+        if key in self._delays:
+            notes.append(self._delays[key])
+        return Change(key, Action.PRUNED, obj, detail="; ".join(notes))
+
+    def records(self) -> dict[str, AppRecord]:
+        """The next pass's baseline, once every stage has run."""
+        left = {key: self._cluster.get(key) for key in self.leaving.keys() - self.orphans}
+        remaining = [key for key, obj in left.items() if obj and not is_terminating(obj)]
+        records = self._departures.records(remaining, self._mass_held)
+        awaited: dict[str, set[tuple[Key, ...]]] = defaultdict(set)
+        for key, hold in self._successors:
+            if not self.goes(key):
+                awaited[self._departures.apps[key]].add(hold.awaits)
+        for app in awaited.keys() & records.keys():
+            names = sorted({str(key) for keys in awaited[app] for key in keys})
+            records[app] = records[app]._replace(successors=tuple(names))
+        return records
 
     def _classify(self, key: Key, obj: Object) -> None:
         if is_terminating(obj):
             self._going.add(key)
         elif hold := self.protection(obj):
             self.holds[key] = hold
-        elif is_kept(obj):
-            self.orphans.append(key)
+        elif reason := why_kept(obj) or (KEPT_BY_KUBERNETES if is_in_every_namespace(key) else None):
+            self.orphans[key] = reason
         else:
             self._going.add(key)
             self._candidates.append(key)
 
-    def _hold_mass_deletions(self, baseline: Baseline) -> None:
-        """Neither approving a part nor adding objects releases an app's mass deletion. A revert does."""
-        names = {name for name, code in baseline.holds.items() if code is HoldCode.MASS_DELETION}
-        app_of = {key: self._cluster.app_of(obj) for key, obj in self.leaving.items()}
-        was_held = [key for key in self._owned if str(key) in names] if names else []
-        held_apps = {app_of[key] for key in was_held if key in app_of}
-        if reverted := {self._intent.snapshot.app_of.get(key, "") for key in was_held if key not in app_of}:
-            held_apps -= {*reverted, ""}
-        # A protected object keeps this code too, or a broken file in between would clear the hold.
-        for key in was_held:
-            if key in self.holds and app_of[key] in held_apps:
-                self.holds[key] = (
-                    self.holds[key].joined(Hold(mass.HELD_BEFORE))._replace(code=HoldCode.MASS_DELETION)
+    def _hold_irreplaceable(self, held_updates: Mapping[Key, Hold]) -> None:
+        """These holds are known before a namespace is judged, so that it is held whole for them."""
+        disposable, held = self._intent.snapshot.settings.disposable, []
+        for key in self._candidates:
+            obj = self.leaving[key]
+            holds = [held_updates[key]] if key in held_updates else []
+            holds += irreplaceable.holds(obj, disposable)
+            for child in descendants(self._cluster, obj, self._is_going):
+                holds += (
+                    each._replace(reason=f"{Key.of(child)} would go with it, and {each.reason}")
+                    for each in irreplaceable.holds(child, disposable)
                 )
-        counted = {
-            key: app_of[key] for key in self._candidates if self._is_namespace(key) or not is_namespace(key)
-        }
-        reasons = mass.mass_deletions(counted, self._staying(baseline), held_apps)
-        for key, app in counted.items():
-            if app in reasons and not self._intent.is_approved(key):
-                self._hold(key, Hold(reasons[app], code=HoldCode.MASS_DELETION))
+            for hold in holds:
+                self._object(key, hold)
+            if holds and key in self.holds:
+                held.append(key)
+        self._going.difference_update(held)
 
-    def _staying(self, baseline: Baseline) -> Counter[str]:
-        """By app, the objects that were there before the commit and that the commit may still declare.
-
-        What is new, orphaned, suspended or being deleted does not count, or it would hide a mass deletion.
-        """
-        snapshot = self._intent.snapshot
-        present = Counter(snapshot.app_of[key] for key in self._owned if key in snapshot.app_of)
-        removed: Counter[str] = Counter()
-        for key, obj in self.leaving.items():
-            app = self._cluster.app_of(obj)
-            if not is_terminating(obj):
-                (present if self._intent.doubt(key, app) else removed)[app] += 1
-        return baseline.staying(present, removed) or self._inherited()
-
-    def _inherited(self) -> Counter[str]:
-        """By app, the children of leaving specs that the commit keeps. They are not new, so they stay."""
-        specs = {key: obj for key, obj in self.leaving.items() if _is_spec(key) and "spec" in obj}
-        kept = filter(self._intent.wants, Expander().expand(specs, {}).produced)
-        return Counter(self._intent.snapshot.app_of.get(key, "") for key in kept)
+    def _object(self, key: Key, hold: Hold) -> None:
+        """Holds the key, unless an approval lifts the hold or a forecast can assume that it will end."""
+        if hold.approvable and self._intent.is_approved(key):
+            return
+        if hold.temporary and hold.awaits and self._cluster.is_forecast:
+            self._delays[key] = hold.reason
+        else:
+            self._hold(key, hold)
 
     def _hold(self, key: Key, hold: Hold) -> None:
         self.holds[key] = self.holds[key].joined(hold) if key in self.holds else hold
@@ -230,17 +253,26 @@ class Plan:
         apps = (self._app_behind(parent, key, *below) for parent in parents if parent)
         return self._cluster.app_of(obj) or next(filter(None, apps), "")
 
-    def _descendants(self, obj: Object) -> Iterator[Object]:
-        for child in self._cluster.children(obj, self._is_going):
-            if not is_kept(child):
-                yield child
-                yield from self._descendants(child)
-
     def _namespace_in_use(self, objects: Iterable[Object]) -> Hold | None:
         for key in map(Key.of, objects):
             if key.group_kind == NAMESPACE and (inside := self._intent.namespaces.get(key.name)):
                 return vetoed_by(inside, "it is still declared")
         return None
+
+    def _must_go_first(self, key: Key) -> bool:
+        """A namespace, CRD or Release waits for what it holds or serves, so nothing may wait for it."""
+        is_exempt = key in self.orphans or self._is_container(key) or key.group_kind == RELEASE
+        return not is_exempt and self._cluster.get(key) is not None
+
+    def _is_container(self, key: Key) -> bool:
+        return self._is_namespace(key) or key.group_kind == CRD
+
+    def _wait_for_dependent(self, key: Key) -> Hold | None:
+        if (blocker := self._blockers.get(key)) is None:
+            return None
+        return waiting_for(
+            [self.leaving[blocker]], ", which depends on it", temporary=not self._is_stuck(blocker)
+        )
 
     def _wait_for_contents(self, key: Key) -> Hold | None:
         """Deleting a namespace or a CRD would bypass the holds and clean-up hooks of what is in it."""
@@ -255,17 +287,29 @@ class Plan:
 
     def _wait_for_instances(self, key: Key) -> Hold | None:
         """Workloads and permissions outlast a leaving CRD's instances, whose operator may need them."""
-        if key.group not in (DEPLOYMENT.group, RBAC) and key.group_kind != _SERVICE_ACCOUNT:
+        if key.group not in (DEPLOYMENT.group, RBAC) and key.group_kind != SERVICE_ACCOUNT:
             return None
-        instances = (
-            self._cluster.get(each) for kind in self._defined for each in self._contents.get(kind, ())
+        instances = [
+            obj
+            for key in self._instances
+            if (obj := self._cluster.get(key))
+            and (is_terminating(obj) or (key in self.holds and finalizers(obj)))
+        ]
+        temporary = all(map(is_terminating, instances))
+        return (
+            waiting_for(instances, ", whose operator may need it", temporary=temporary) if instances else None
         )
-        finalizing = [obj for obj in instances if obj and is_terminating(obj)]
-        return waiting_for(finalizing, ", whose operator may need it") if finalizing else None
 
-    def _turn(self, key: Key) -> tuple[int, bool]:
-        """Instances of a CRD that is leaving go before the workloads, one of which may be their operator."""
-        return stage_of(key), key.group_kind in self._defined
+    @cached_property
+    def _instances(self) -> list[Key]:
+        """The leaving instances of the CRDs that are leaving."""
+        return [key for kind in self._defined for key in self._contents.get(kind, ())]
+
+    def _turn(self, key: Key) -> tuple[int, ...]:
+        """Higher turns go first. A leaving CRD's instances go before the workloads, which finalize them."""
+        if self._is_container(key):
+            return 0, stage_of(key)
+        return 1, -self._teardown.turn(key), stage_of(key), key.group_kind in self._defined
 
     def _is_going(self, obj: Object, *below: Key) -> bool:
         key = Key.of(obj)
@@ -273,6 +317,9 @@ class Plan:
             return key in self._going and obj["metadata"].get("uid") == leaving["metadata"].get("uid")
         parents = [self._cluster.get(each) for each in self._cluster.parents(obj) if key not in below]
         return bool(parents) and all(parent and self._is_going(parent, key, *below) for parent in parents)
+
+    def _is_deleted(self, key: Key) -> bool:
+        return key in self._going and self.goes(key)
 
     def _is_stuck(self, key: Key) -> bool:
         return key in self._failed or (key in self.holds and not self.holds[key].temporary)

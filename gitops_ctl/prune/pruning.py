@@ -10,7 +10,7 @@ from gitops_ctl.apply.writer import Writer
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model import well_known
 from gitops_ctl.model.changes import Action, Change
-from gitops_ctl.model.deletion import is_kept, why_kept
+from gitops_ctl.model.deletion import is_kept
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import uid
 from gitops_ctl.prune.guards.guard import Evidence
@@ -78,13 +78,13 @@ class Pruning:
         if is_kept(live) or self._plan.protection(live) or ownership.applied_by(live, self._manager) is None:
             raise Failure(CHANGED, "it changed while it was being pruned", Retry.SOON)
         await self._writer.delete(live)
-        self._record(Change(key, Action.PRUNED, live))
+        self._record(self._plan.pruned(key, live))
 
     async def _orphan(self, key: Key) -> None:
         obj = self._plan.leaving[key]
         with self._noting_failure(key):
             await self._writer.hand_over(obj, self._manager, ownership.orphan_manager(self._manager))
-            self._record(Change(key, Action.ORPHANED, obj, detail=why_kept(obj) or ""))
+            self._record(Change(key, Action.ORPHANED, obj, detail=self._plan.orphans[key]))
 
     @contextmanager
     def _noting_failure(self, key: Key) -> Iterator[None]:

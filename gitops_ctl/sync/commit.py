@@ -78,7 +78,9 @@ class Reader:
             return Commit(revision, None, [Diagnostic(Position(SETTINGS_FILE), str(error))])
         snapshot = self._loader.load(tree)
         diagnostics = [
-            each if each.blocks_sync else each._replace(severity="warning") for each in snapshot.diagnostics
+            each if each.blocks_sync else each._replace(severity="warning")
+            for each in snapshot.diagnostics
+            if each.severity != "note"
         ]
         if stale := self._freshness.stale(tree, snapshot):
             others = f", and {len(stale) - 1} more" if len(stale) > 1 else ""

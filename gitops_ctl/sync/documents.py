@@ -26,6 +26,7 @@ from gitops_ctl.sync.limits import check_limits, may_adopt
 from gitops_ctl.sync.ordering import Ordering
 from gitops_ctl.sync.random_values import RandomValues
 from gitops_ctl.sync.store import GitSyncStore
+from gitops_ctl.sync.update_guard import UpdateGuard
 
 
 class Documents:
@@ -35,6 +36,7 @@ class Documents:
         applier: Applier,
         store: GitSyncStore,
         events: EventStream,
+        updates: UpdateGuard,
         adopt: bool,
         is_controlling: Callable[[], bool],
     ) -> None:
@@ -51,6 +53,7 @@ class Documents:
         self._cache = writer.cache
         self._applier = applier
         self._store = store
+        self._updates = updates
         self._adopt = adopt
         self._is_controlling = is_controlling
         self._cache.add_indexer(self._notice)
@@ -185,6 +188,7 @@ class Documents:
             if not is_current(body, live) or key not in self.owned:
                 raise Waiting("Suspended", f"its change is not applied while it is suspended: {reason}")
             return
+        self._updates.check(key, declared.snapshot)
         namespace = NAMESPACE.key("", key.namespace)
         if (
             not self._is_controlling()

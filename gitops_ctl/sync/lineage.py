@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 
+from gitops_ctl.git.commit_tree import CommitTree
 from gitops_ctl.git.history import History, Relation
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Object
@@ -55,16 +56,36 @@ class LineageCheck:
     def _check(self, relation: Relation, revision: str, applied: str) -> None:
         may_move = len(self._move_from) >= _SHORTEST_ID and applied.startswith(self._move_from)
         if relation is Relation.UNRELATED and not may_move:
-            raise UnrelatedCommit(
-                f"commit {revision[:12]} shares no history with {applied[:12]}, which this sync has applied "
-                "to the cluster. If this is another repo, give it a `name` of its own in gitops.yaml. "
-                f"To move the sync to it, pass --move-from {applied[:12]}"
-            )
+            raise _unrelated(revision, applied)
         if relation is Relation.ANCESTOR and not self._ref_given:
             raise WrongCommit(
                 f"commit {revision[:12]} is older than {applied[:12]}, which the cluster has. "
                 f"Run `git pull`. To roll back, use `git revert`, or pass --ref {revision[:12]}"
             )
+
+
+async def foresee(status: Object, head: CommitTree) -> tuple[Lineage | None, str]:
+    """For `diff --live`: the lineage of a commit made on `head`, and a warning if it is behind."""
+    last, commits = _recorded(status), [each.revision for each in head.history.log()]
+    if last is None or last.commits[0] in commits:
+        return last, ""
+    relation = await asyncio.to_thread(head.history.relation_to, last.commits, last.root)
+    if relation is Relation.DESCENDANT:
+        return last, ""
+    if relation is Relation.UNRELATED:
+        raise _unrelated(head.commit, last.commits[0])
+    behind = "lacks" if relation is not Relation.UNKNOWN else "may lack"
+    applied = last.commits[0][:12]
+    warning = f"This checkout {behind} the cluster's commit {applied}, so a sync from it holds deletions."
+    return last._replace(rewrites=last.rewrites + 1), warning
+
+
+def _unrelated(revision: str, applied: str) -> UnrelatedCommit:
+    return UnrelatedCommit(
+        f"commit {revision[:12]} shares no history with {applied[:12]}, which this sync has applied to the "
+        "cluster. If this is another repo, give it a `name` of its own in gitops.yaml. To move the sync to "
+        f"it, run `gitops-ctl sync --move-from {applied[:12]}`"
+    )
 
 
 def as_status(lineage: Lineage) -> Object:

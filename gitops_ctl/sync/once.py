@@ -22,6 +22,7 @@ from gitops_ctl.runtime.leader_election import (
 from gitops_ctl.status.cluster_check import check_cluster
 from gitops_ctl.sync.commit import Reader, settings_for_sync
 from gitops_ctl.sync.components import Components, open_components
+from gitops_ctl.sync.lineage import LineageCheck
 from gitops_ctl.sync.options import Options
 from gitops_ctl.sync.summary import Summary, Tally
 from gitops_ctl.sync.waiter import Progress, Waiter
@@ -70,7 +71,9 @@ async def sync_once(
                 parts.events.subscribe(Change, partial(_count_if_own, parts, tally))
                 parts.cache.subscribe(partial(_count_finished_deletion, parts, tally))
                 await parts.sync.start()
-                parts.sync.take(commit := await reading)
+                recorded = (parts.cache.get(parts.sync.key) or {}).get("status", {})
+                check = LineageCheck(recorded, ref_given=options.ref_given, move_from=options.move_from)
+                parts.sync.take(commit := await check.admit(await reading))
                 parts.controllers.switch(controlling and commit.snapshot is not None)
                 waiter = Waiter(parts, tally, timeout, for_health=wait)
                 await first_of(parts.workers.queue.run(), waiter.until_quiet(), waiter.show(progress))

@@ -1,5 +1,6 @@
 """Runs a sync's pruning passes, and remembers the holds and failures of the last one."""
 
+import logging
 from collections.abc import Callable, Mapping
 
 from gitops_ctl.apply import ownership
@@ -8,17 +9,21 @@ from gitops_ctl.controllers.all_kinds import SEEN_WHOLE, declared_selector
 from gitops_ctl.controllers.controller import Controller
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.builtin import CONFIG_MAP, SECRET
-from gitops_ctl.model.changes import Change
+from gitops_ctl.model.changes import Action, Change
+from gitops_ctl.model.deletion import HoldCode
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.prune.baseline import Baseline
-from gitops_ctl.prune.intent import Intent
+from gitops_ctl.prune.intent import Intent, Progress
 from gitops_ctl.prune.plan import Plan
 from gitops_ctl.prune.pruning import Pruning
-from gitops_ctl.runtime.errors import Failure
+from gitops_ctl.runtime.errors import CHANGED, Failure
 from gitops_ctl.sync.declared import Declared
 from gitops_ctl.sync.documents import Documents
 from gitops_ctl.sync.rules import LiveCluster
 from gitops_ctl.sync.store import GitSyncStore
+from gitops_ctl.sync.update_guard import UpdateGuard
+
+log = logging.getLogger(__name__)
 
 
 class Pruner:
@@ -28,10 +33,12 @@ class Pruner:
         documents: Documents,
         record: GitSyncStore,
         controllers: Mapping[GroupKind, Controller],
+        updates: UpdateGuard,
         note: Callable[[Change], None],
     ) -> None:
         self.held: dict[Key, Change] = {}
-        self.temporary: set[Key] = set()  # those of `held` that only wait for other deletions
+        self.temporary: set[Key] = set()  # deletions that wait only for work that is under way
+        self.awaited: set[Key] = set()  # the workloads whose progress may release a deletion
         self.failures: dict[Key, Failure] = {}
         self.inventory: Object | None = None  # for the GitSync's status; None until a pass has run
         self._writer = writer
@@ -39,41 +46,72 @@ class Pruner:
         self._documents = documents
         self._record = record
         self._controllers = controllers
+        self._updates = updates
         self._note = note
+        self._last: Baseline | None = None
+        self._deferred: set[Key] = set()
 
-    async def run(self, declared: Declared) -> None:
+    async def run(self, declared: Declared, rewrites: int | None = None) -> None:
+        """`rewrites` is that of the commit's `Lineage`, if it has one."""
+        if rewrites is None:
+            rewrites = self._record.status.get("history", {}).get("rewrites", 0)
         unlisted = await self._list_kinds(declared)
-        await self._documents.take_back(declared)
+        baseline = await self._baseline(declared)
         snapshot = declared.snapshot
         never_applied = [key for key in snapshot.faulty if not self._cache.get(key)]
-        intent = Intent(snapshot, self._documents.unrecognised, never_applied)
-        cluster = LiveCluster(self._cache, self._controllers, intent, lambda: self._is_superseded(declared))
-        plan = Plan(self._documents.owned, intent, cluster, self._baseline())
+        waiting = {self._documents.app_of(wait.key) for wait in self._documents.ordering.waits()}
+        intent = Intent(snapshot, Progress(self._documents.unrecognised, never_applied, waiting, rewrites))
+        cluster = LiveCluster(self._writer, self._controllers, intent, lambda: self._is_superseded(declared))
+        updates = self._updates.held(snapshot)
+        plan = Plan(list(self._documents.owned), intent, cluster, baseline, updates.documents)
         pruning = Pruning(plan, self._writer, self._documents.manager, cluster, self._note)
         await pruning.run()
 
-        before, self.held = self.held, {change.key: change for change in plan.finish()}
+        self._note_holds(plan, updates.deletions)
+        self._note_failures(pruning.failures | unlisted)
+        records = plan.records()
+        if unlisted or self._has_unavailable_kind():  # objects may have left that this pass could not see
+            records = baseline.merged(records)
+        self._last = Baseline(records, {str(key): each.code for key, each in self.held.items() if each.code})
+        self.inventory = {app: record.as_status() for app, record in records.items()}
+        if not unlisted:
+            await self._drop_unused_kinds(declared)
+
+    async def _baseline(self, declared: Declared) -> Baseline:
+        """What the last pass left. Before this process has run one, the GitSync's status says."""
+        baseline = self._last or Baseline.stored_in(self._record.status)
+        depends_on = {name: app.get("dependsOn", ()) for name, app in self._record.apps.items()}
+        baseline = baseline._replace(depends_on=depends_on)
+        owned = set(self._documents.owned)
+        await self._documents.take_back(declared)
+        return baseline.including(map(self._documents.app_of, self._documents.owned - owned))
+
+    def _note_holds(self, plan: Plan, kept_from_updates: Mapping[Key, Change]) -> None:
+        """What only old pods still use is logged, and not reported as held: it needs nothing of anyone."""
+        changes = {change.key: change for change in plan.finish()} | dict(sorted(kept_from_updates.items()))
+        deferred = {key for key, change in changes.items() if change.code is HoldCode.OLD_PODS}
+        before, self.held = self.held, {key: each for key, each in changes.items() if key not in deferred}
         self.temporary = {key for key, hold in plan.holds.items() if hold.temporary}
-        self.inventory = {app: {"objects": count} for app, count in sorted(plan.sizes().items())}
-        # The first failure decides when the next pass runs.
-        failures = (pruning.failures | unlisted).items()
-        self.failures = dict(sorted(failures, key=lambda item: item[1].retry.value))
+        self.awaited = {key for hold in plan.holds.values() for key in hold.awaits}
+        for key in sorted(deferred - self._deferred):
+            log.info("%s is not pruned yet: %s", key, changes[key].detail)
+        self._deferred = deferred
         for key, change in self.held.items():
             if key not in self.temporary and (key not in before or before[key].detail != change.detail):
                 self._note(change)
-        if not unlisted:
-            await self._drop_unused_kinds(declared)
+
+    def _note_failures(self, failures: Mapping[Key, Failure]) -> None:
+        for key, failure in failures.items():
+            if failure.reason != CHANGED and str(self.failures.get(key)) != str(failure):
+                self._note(Change(key, Action.FAILED, self._cache.get(key), detail=f"not pruned: {failure}"))
+        # The first failure decides when the next pass runs.
+        self.failures = dict(sorted(failures.items(), key=lambda item: item[1].retry.value))
 
     def _is_superseded(self, declared: Declared) -> bool:
         return self._documents.declared is not declared or declared.is_outdated
 
-    def _baseline(self) -> Baseline:
-        """What the last pass left. Before this process has run one, the GitSync's status says."""
-        status = self._record.status
-        if self.inventory is not None:
-            held = [{"object": str(key), "code": change.code} for key, change in self.held.items()]
-            status = {"inventory": self.inventory, "held": held}
-        return Baseline.stored_in(status)
+    def _has_unavailable_kind(self) -> bool:
+        return any(kind.group in self._writer.discovery.unavailable for kind in self._record.kinds)
 
     async def _list_kinds(self, declared: Declared) -> dict[Key, Failure]:
         """A kind that cannot be listed is not pruned. The other kinds still are."""

@@ -30,6 +30,7 @@ from gitops_ctl.sync.reverts import Reverts
 from gitops_ctl.sync.status import Phase, SyncStatus
 from gitops_ctl.sync.store import GitSyncStore
 from gitops_ctl.sync.triggers import Triggers
+from gitops_ctl.sync.update_guard import UpdateGuard
 
 log = logging.getLogger(__name__)
 
@@ -69,10 +70,11 @@ class SyncReconciler:
         self._has_made_room = False
 
         applier = Applier(writer, events.publish, objection_to_replacing)
+        updates = UpdateGuard(cache, store)
         self._documents = documents = Documents(
-            writer, applier, store, events, adopt, lambda: manager.is_running
+            writer, applier, store, events, updates, adopt, lambda: manager.is_running
         )
-        self._pruner = pruner = Pruner(writer, documents, store, manager.controllers, events.publish)
+        self._pruner = pruner = Pruner(writer, documents, store, manager.controllers, updates, events.publish)
         self._progress = progress = SyncProgress(workers, events, cache, documents, self.key)
         self._triggers = Triggers(self.key, workers, progress, documents, pruner, manager)
         self._reporter = Reporter(cache, workers, progress, documents, pruner, store, manager)
@@ -154,7 +156,7 @@ class SyncReconciler:
 
     async def _note_start(self, _: Key) -> None:
         if self._commit:
-            await self._store.note_start(self._commit.revision)
+            await self._store.note_start(self._commit.revision, self._commit.lineage)
 
     async def _reinstall_crds(self, _: Key) -> None:
         found = {kind: self._cache.get(kind.crd_key) for kind in self._kinds}
@@ -176,13 +178,14 @@ class SyncReconciler:
         with self._progress.pruning():
             if declared is None or declared.is_outdated:
                 return
-            await self._pruner.run(declared)
+            lineage = self._commit.lineage if self._commit else None
+            await self._pruner.run(declared, lineage.rewrites if lineage else None)
         if self._has_made_room:  # as for a renamed Service, whose node port the old one had
             self._has_made_room = False
             self._workers.retry(self._may_have_lacked_room)
         if failure := next(iter(self._pruner.failures.values()), None):
             raise Failure(failure.reason, "pruning is incomplete", failure.retry)
-        if self._pruner.held and self._workers.forever:
+        if (self._pruner.held or self._pruner.temporary) and self._workers.forever:
             self._workers.queue.add_later(Task(PRUNE, self.key), Stage.PRUNE, _HOLD_RECHECK_SECONDS)
 
     def _may_have_lacked_room(self, task: Task) -> bool:

@@ -4,18 +4,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
-from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.kinds import KINDS, WEBSITE
+from gitops_ctl.apply.health import Health, health
+from gitops_ctl.apply.writer import Writer
 from gitops_ctl.controllers.controller import Controller
 from gitops_ctl.controllers.owners import parents, suspension
-from gitops_ctl.kube.cache import Cache
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import CRD, DEPLOYMENT, NAMESPACE, SERVICE
 from gitops_ctl.model.deletion import HoldCode
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import owner_references
+from gitops_ctl.model.nested import dig
 from gitops_ctl.prune import impact as policy
-from gitops_ctl.prune.guards import crds, namespaces, volumes
+from gitops_ctl.prune.guards import crds, namespaces, pods, volumes
 from gitops_ctl.prune.guards.guard import Evidence
 from gitops_ctl.prune.holds import Hold
 from gitops_ctl.prune.impact import Impact
@@ -34,11 +36,12 @@ async def objections(
 async def _gather(obj: Object, evidence: Evidence, controllers: Mapping[GroupKind, Controller]) -> Impact:
     kind, impact = Key.of(obj).group_kind, Impact(obj)
     try:
+        impact = impact._replace(pods=await pods.users(obj, evidence))
         if kind in _CONTAINERS:
             impact = await _CONTAINERS[kind](obj, evidence)
         if kind in controllers and (hold := await controllers[kind].guard(obj, evidence)):
             impact = impact.with_holds(hold)
-        return impact._replace(owned=await volumes.owned_by(obj, evidence))
+        return impact._replace(owned=[*impact.owned, *await volumes.owned_by(obj, evidence)])
     except ApiError as error:
         if error.code != 403:
             raise
@@ -51,12 +54,13 @@ class LiveCluster:
 
     def __init__(
         self,
-        cache: Cache,
+        writer: Writer,
         controllers: Mapping[GroupKind, Controller],
         intent: Intent,
         is_superseded: Callable[[], bool],
     ) -> None:
-        self._cache = cache
+        self.is_forecast = writer.has_happened(False)
+        self._cache = writer.cache
         self._controllers = controllers
         self._intent = intent
         self._is_superseded = is_superseded
@@ -72,6 +76,15 @@ class LiveCluster:
 
     def suspension(self, obj: Object) -> str | None:
         return suspension(self._cache, obj)
+
+    def health(self, key: Key) -> Health:
+        """A Website is judged by its pods alone: its Ingress may be refused until the old site has gone."""
+        is_site = key.group_kind == WEBSITE
+        obj = (is_site and self._cache.get(DEPLOYMENT.key(key.namespace, key.name))) or self._cache.get(key)
+        return health(obj) if obj else Health(False, stalled=key in self._intent.snapshot.faulty)
+
+    def created_at(self, key: Key) -> str:
+        return str(dig(self._cache.get(key), "metadata", "creationTimestamp") or "~")
 
     def parents(self, obj: Object) -> list[Key]:
         return parents(obj)

@@ -8,7 +8,9 @@ from gitops_ctl.apply.writer import Writer
 from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import GroupKind, Object
+from gitops_ctl.sync.commit import Lineage
 from gitops_ctl.sync.jobs import Jobs
+from gitops_ctl.sync.lineage import as_status
 from gitops_ctl.sync.status import State, SyncStatus
 from gitops_ctl.sync.status_fields import status_fields
 
@@ -50,14 +52,19 @@ class GitSyncStore:
         own = ("observedGeneration", "conditions", "suspended")
         self._fields = {name: value for name, value in self.status.items() if name not in own} | self._fields
 
-    async def note_start(self, revision: str) -> None:
+    async def note_start(self, revision: str, lineage: Lineage | None) -> None:
         """Call before a commit's first write, or a successor that cannot reach Git could undo half of it."""
+        fields = {"startedRevision": revision, **({"history": as_status(lineage)} if lineage else {})}
+        self._fields |= fields
         async with self._lock:
-            self._fields["startedRevision"] = revision
             obj = self._writer.cache.get(self.key)
-            if obj and self.status and self.status.get("startedRevision") != revision:
-                operation = {"op": "add", "path": "/status/startedRevision", "value": revision}
-                await self._writer.patch_status(obj, [operation])
+            operations = [
+                {"op": "add", "path": f"/status/{name}", "value": value}
+                for name, value in fields.items()
+                if self.status.get(name) != value
+            ]
+            if obj and self.status and operations:
+                await self._writer.patch_status(obj, operations)
 
     async def note_kinds(self, kinds: Set[GroupKind]) -> None:
         """Call before objects of these kinds are applied: pruning looks only at the kinds on record."""

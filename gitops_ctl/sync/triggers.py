@@ -38,7 +38,8 @@ class Triggers:
         if kind not in KINDS or changed_beyond_status(old, new):
             self._wake_for(key)
         # A temporary hold waits for something to go, for a Service to move, or for a rollout.
-        if self._pruner.temporary and (new is None or kind in (SERVICE, PROFILE)):
+        may_end_hold = self._pruner.temporary and (new is None or kind in (SERVICE, PROFILE))
+        if may_end_hold or key in self._pruner.awaited:
             self._progress.prune()
         if not self._manager.is_running and kind in KINDS and key in self._documents.owned:
             self._progress.report()  # another sync's controllers may have found fault with it

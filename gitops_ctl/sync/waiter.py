@@ -19,6 +19,7 @@ from gitops_ctl.sync.components import Components
 from gitops_ctl.sync.gate import Wait
 from gitops_ctl.sync.status import SyncStatus
 from gitops_ctl.sync.summary import Tally
+from gitops_ctl.sync.update_guard import DELETION_HELD
 
 Progress = Callable[[str], None]
 
@@ -122,7 +123,7 @@ def _waiting(status: SyncStatus) -> set[Key]:
     waiting = {
         key
         for key, each in errors.items()
-        if isinstance(each, Waiting) and each.reason not in ("Suspended", DEPENDENCY_NOT_READY)
+        if isinstance(each, Waiting) and each.reason not in ("Suspended", DELETION_HELD, DEPENDENCY_NOT_READY)
     }
     return waiting | status.temporary_holds | status.unconfirmed
 

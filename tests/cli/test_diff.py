@@ -144,7 +144,7 @@ def test_a_crd_may_be_held_and_is_while_an_instance_is_declared(repo, diff):
     subject = "CustomResourceDefinition/gadgets.example.com"
     assert list(found(diff([*SHOP, crd, gadget], [*SHOP, gadget]), "held")) == [subject]
     repo.write("specs/all.yaml", SHOP)
-    assert list(found(report(repo), "may_be_held")) == [subject]
+    assert list(found(report(repo), "may_be_held")) == [subject, "Gadget/shop/one"]
 
 
 def test_a_mass_deletion_is_held_with_its_children(diff):
@@ -167,6 +167,42 @@ def test_no_approval_deletes_a_namespace_around_an_orphan(diff):
         "Website/shop/site would go with it, and it must not be pruned"
     )
     assert found(result, "held", "approval")["Namespace/shop"] == ""
+
+
+def test_it_says_what_waits_for_what_and_how_a_release_rolls_out(repo, diff):
+    def specs(version):
+        pod = {"restartPolicy": "Never", "containers": [{"name": "a", "image": f"a:{version}"}]}
+        hook = {"argocd.argoproj.io/hook": "PostSync"}
+        after_job = {"gitops-ctl.dev/depends-on": "Job/migrate"}
+        rollout = {"steps": [{"matchLabels": {"ring": "canary"}}], "soak": "5m"}
+        return [
+            document("batch/v1", "Job", "shop", "migrate", spec={"template": {"spec": pod}}),
+            document(
+                "batch/v1",
+                "Job",
+                "shop",
+                "smoke",
+                annotations=hook,
+                spec={"template": {"spec": pod | {"containers": [{"name": "a", "image": "a:1"}]}}},
+            ),
+            website("shop", "web", image=f"a:{version}", annotations=after_job),
+            *(release("shop", f"v{number}", image=f"a:{number}") for number in (1, 2)),
+            target("shop", "first", labels={"ring": "canary"}, nameSuffix="-a"),
+            target("shop", "rest"),
+            profile("shop", "all", f"v{version}", rollout=rollout),
+        ]
+
+    result = diff(specs(1), specs(2))
+    assert not found(result, "immutable")
+    assert {
+        (each["subject"], each["message"]) for each in result["findings"] if each["topic"] == "order"
+    } == {
+        ("Job/shop/migrate", "it runs again"),
+        ("Job/shop/smoke", "this hook runs, because specs changes"),
+        ("Website/shop/web", "it waits for Job/shop/migrate"),
+        ("Profile/shop/all", "step 1 of 2 takes v2 to first"),
+        ("Profile/shop/all", "step 2 of 2 takes v2 to rest, after a soak of 5m"),
+    }
 
 
 def test_an_edited_sops_secret_shows_the_key_that_changed(repo, tools, tmp_path, monkeypatch):

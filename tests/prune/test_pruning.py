@@ -110,7 +110,10 @@ def test_a_document_in_doubt_stops_pruning_only_where_its_entry_may_write(repo, 
     sync(anchored(repo))
 
     repo.write(f"teams/{broken}/a.yaml", "<<<<<<< HEAD\nkind: [")
-    path = repo.write(f"teams/{locked}/a.yaml", secret(locked))
+    path = repo.write(
+        f"teams/{locked}/a.yaml",
+        secret(locked) | {"stringData": {f"gitops-ctl.namespace.{locked}": "allowed"}},
+    )
     subprocess.run(
         ["sops", "encrypt", "-i", "--age", public, "--encrypted-regex", "^stringData$", path], check=True
     )

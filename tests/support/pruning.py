@@ -1,6 +1,7 @@
 """What the tests of single passes and of pruning share."""
 
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 from tests.support.specs import IMAGE, config_map, document
 from tests.support.waiting import eventually
@@ -40,6 +41,27 @@ def sync(repo, *objects, allow=None, flags=(), code=0, **options):
     outcome = Outcome(repo.run("sync", "--once", "-o", "json", *flags, **options))
     assert code in (None, outcome.code), outcome
     return outcome
+
+
+def foreseen(repo, *objects, flags=()):
+    """What `diff` says of a working tree with these objects. Each verdict maps objects to their details."""
+    repo.write("specs/all.yaml", *objects)
+    done = repo.run("diff", "-o", "json", *flags)
+    assert done.stdout, done
+    (report,) = done.json()["clusters"]
+    topics = {
+        "pruned": "deleted",
+        "held": "held",
+        "may_be_held": "may_be_held",
+        "orphaned": "orphaned",
+        "order": "order",
+    }
+    return SimpleNamespace(
+        **{
+            name: {each["subject"]: each["message"] for each in report["findings"] if each["topic"] == topic}
+            for name, topic in topics.items()
+        }
+    )
 
 
 def anchored(repo):

@@ -7,13 +7,12 @@ from gitops_ctl.api import git_sync
 from gitops_ctl.apply import ownership
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.builtin import VOLUME_CLAIM
-from gitops_ctl.model.deletion import HoldCode
+from gitops_ctl.model.deletion import HoldCode, is_in_every_namespace
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import finalizers, is_terminating, owner_references
 from gitops_ctl.prune.guards.guard import Evidence, Hold
 from gitops_ctl.prune.impact import Impact, objections
 
-_PUT_THERE_BY_KUBERNETES = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}
 _CONTROLLER_MANAGERS = ("kube-controller-manager", "k3s", "kubelite")  # by the name of the program
 _EVENTS = {("", "Event"), ("events.k8s.io", "Event")}
 
@@ -59,7 +58,7 @@ def _is_by_product(obj: Object, evidence: Evidence) -> bool:
     key = Key.of(obj)
     if key.group_kind == VOLUME_CLAIM:
         return False
-    if not key.group and (key.kind, key.name) in _PUT_THERE_BY_KUBERNETES:
+    if is_in_every_namespace(key):
         return True
     if key.group == git_sync.KIND.group:  # this tool's own records
         return True

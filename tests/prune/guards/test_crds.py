@@ -27,6 +27,7 @@ def test_a_crd_goes_in_the_same_pass_as_its_last_instance(repo, cluster, eventua
     sync(anchored(repo), definition(group), ours)
     cluster.patch(ours, {"metadata": {"finalizers": ["example.com/slow"]}})
     repo.write("specs/all.yaml", [])
+    repo.settings(prune={"disposable": [f"Widget.{group}"]})
     repo.commit()
     run = repo.start("sync", "--once", "--wait", "--timeout", "40", "-v")
     eventually(lambda: not uid(cluster, ours))
@@ -44,7 +45,9 @@ def test_an_operator_outlasts_the_instances_that_it_has_to_finalize(repo, cluste
     sync(anchored(repo), definition(group), ours, operator, account)
     cluster.patch(ours, {"metadata": {"finalizers": ["example.com/slow"]}})
 
-    waiting = sync(repo, [], code=1)
+    held = sync(repo, [], code=1)
+    assert (held.pruned, list(held.approvals)) == ({}, [f"Widget/{name}/ours"])
+    waiting = sync(repo, allow=[f"Widget/{name}/ours"], code=1)
     assert list(waiting.pruned) == [f"Widget/{name}/ours"]
     assert "whose operator may need it" in waiting.held[f"Deployment/{name}/operator"]
     assert uid(cluster, operator) and uid(cluster, account)

@@ -1,0 +1,80 @@
+"""A workload that is renamed or moved keeps running until the one that replaces it is ready."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from gitops_ctl.model.builtin import SERVICE
+from gitops_ctl.model.deletion import HoldCode
+from gitops_ctl.model.identity import GroupKind, Key
+from gitops_ctl.prune.baseline import Baseline
+from gitops_ctl.prune.cluster import Cluster
+from gitops_ctl.prune.departures import Departures
+from gitops_ctl.prune.holds import Hold, few_of
+from gitops_ctl.prune.intent import Intent
+
+_CARRY_TRAFFIC = (
+    SERVICE,
+    GroupKind("networking.k8s.io", "Ingress"),
+    GroupKind("gateway.networking.k8s.io", "HTTPRoute"),
+)
+_CRON_JOB = GroupKind("batch", "CronJob")  # it serves nothing, and beside its successor would run twice
+
+
+class Successors:
+    """Git does not say which new workload replaces which old one, so any new one of the same app may."""
+
+    def __init__(self, departures: Departures, intent: Intent, cluster: Cluster, baseline: Baseline) -> None:
+        self._departures = departures
+        self._intent = intent
+        self._cluster = cluster
+        self._baseline = baseline
+
+    def holds(self, candidates: Sequence[Key]) -> Iterator[tuple[Key, Hold]]:
+        departures = self._departures
+        serving = [key for key in candidates if departures.workloads(key) and key.group_kind != _CRON_JOB]
+        by_app: dict[str, set[Key]] = defaultdict(set)
+        by_name: dict[str, set[Key]] = defaultdict(set)
+        by_namespace: dict[str, set[Key]] = defaultdict(set)
+        for key in self._starting() if serving else ():
+            by_app[self._intent.workloads[key]].add(key)
+            by_name[key.name].add(key)
+            by_namespace[key.namespace].add(key)
+
+        holds: dict[tuple[str, str], Hold] = {}  # by app and namespace
+        of_app = {app: self._hold(keys) for app, keys in by_app.items()}
+        for key in serving:
+            app, stopping = departures.apps[key], departures.workloads(key)
+            moved = {each for old in stopping for each in by_name.get(old.name, ())}
+            if app not in self._intent.snapshot.apps:  # the app may have been renamed too
+                moved |= {each for old in stopping for each in by_namespace.get(old.namespace, ())}
+            if hold := self._hold(moved) if moved else of_app.get(app):
+                holds[app, key.namespace] = hold
+                yield key, hold
+        for key in candidates:
+            if key.group_kind in _CARRY_TRAFFIC and (
+                hold := holds.get((departures.apps[key], key.namespace))
+            ):
+                yield key, hold
+
+    def _starting(self) -> list[Key]:
+        """The new workloads that are not ready.
+
+        The baseline tells only how many of an app's workloads are new, so they are taken to be its newest.
+        """
+        workloads, new = self._intent.workloads, self._departures.new_workloads()
+        awaited = {name for record in self._baseline.apps.values() for name in record.successors}
+        keys = {key for key in workloads if str(key) in awaited} if awaited else set()
+        created: dict[str, dict[Key, str]] = defaultdict(dict)
+        for key, app in workloads.items():
+            if app in new:
+                created[app][key] = self._cluster.created_at(key)
+        for app, times in created.items():
+            since = sorted(times.values())[-new[app]]
+            keys |= {key for key, time in times.items() if time >= since}
+        return [key for key in keys if key.group_kind != _CRON_JOB and not self._cluster.health(key).ready]
+
+    def _hold(self, successors: set[Key]) -> Hold:
+        awaits = tuple(sorted(successors))
+        can_recover = not all(self._cluster.health(key).stalled for key in awaits)
+        reason = f"it stays until {few_of(map(str, awaits))}, which may replace it, is ready"
+        return Hold(reason, temporary=can_recover, code=HoldCode.SUCCESSOR_NOT_READY, awaits=awaits)
