@@ -10,6 +10,7 @@ from gitops_ctl.controllers.manager import ControllerManager
 from gitops_ctl.model.builtin import AUTOSCALER, NAMESPACE, SERVICE
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.order import Stage
+from gitops_ctl.order.waves import RUNNABLE
 from gitops_ctl.runtime.workers import Task, Workers
 from gitops_ctl.sync.documents import Documents
 from gitops_ctl.sync.progress import DEFINITIONS, DOCUMENT, SyncProgress
@@ -43,8 +44,8 @@ class Triggers:
             self._progress.prune()
         if not self._manager.is_running and kind in KINDS and key in self._documents.owned:
             self._progress.report()  # another sync's controllers may have found fault with it
-        if key == self._sync:
-            self._progress.report()
+        if key == self._sync or (kind in RUNNABLE and self._documents.is_declared(key)):
+            self._progress.report()  # which also stores how a Job ended, before its TTL removes it
         elif key in crds.KEYS:
             self._workers.wake(Task(DEFINITIONS, self._sync), Stage.DEFINITIONS)
         elif kind == NAMESPACE and old is None:
