@@ -45,21 +45,28 @@ class Channels:
         """Takes the URLs out of the environment, so that no program that the daemon starts inherits them."""
         names = [name for name in os.environ if name.startswith(VARIABLE_PREFIX)]
         self._urls = {name: os.environ.pop(name).strip() for name in names}
+        self._faults: dict[str, str] = {}
         for library in ("apprise", "urllib3"):  # their warnings quote URLs
             logging.getLogger(library).setLevel(logging.CRITICAL + 1)
 
+    def fault(self, channel: str) -> str:
+        """What is known to be wrong with the channel's URL."""
+        variable = _variable(channel)
+        return self._faults.get(variable, "") if self._urls.get(variable) else f"{variable} is not set"
+
     async def send(self, channel: str, message: Message) -> bool:
         """Whether the service accepted the message."""
-        variable = VARIABLE_PREFIX + channel.upper().replace("-", "_")
-        if not (url := self._urls.get(variable)):
-            raise Undeliverable(f"{variable} is not set")
+        if fault := self.fault(channel):
+            raise Undeliverable(fault)
+        variable = _variable(channel)
         result: Future[bool] = Future()
         result.set_running_or_notify_cancel()
 
         def deliver() -> None:
             try:
-                result.set_result(_notify(url, variable, message))
+                result.set_result(_notify(self._urls[variable], variable, message))
             except Undeliverable as error:
+                self._faults[variable] = str(error)
                 result.set_exception(error)
             except Exception:  # a plugin's own error may quote the URL
                 result.set_result(False)
@@ -67,6 +74,10 @@ class Channels:
         # In asyncio's pool, a service that hangs would hold up Git's polls and the daemon's exit.
         threading.Thread(target=deliver, daemon=True).start()
         return await asyncio.wrap_future(result)
+
+
+def _variable(channel: str) -> str:
+    return VARIABLE_PREFIX + channel.upper().replace("-", "_")
 
 
 def _notify(url: str, variable: str, message: Message) -> bool:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 
 from gitops_ctl.api.app_status import Outcome, rank
@@ -100,6 +100,7 @@ class Notifier:
         self._place = place
         self._count = count
         self._apps: Mapping[str, AppReport] = {}
+        self._by_channel: Mapping[str, list[AppReport]] = {}
         self._wakes: dict[str, asyncio.Event] = {}
         self._new_channels: asyncio.Queue[str] = asyncio.Queue()
         self._drifts: dict[str, dict[Key, tuple[AppReport, str]]] = {}  # by channel
@@ -107,8 +108,14 @@ class Notifier:
 
     def note_apps(self, apps: Mapping[str, AppReport]) -> None:
         self._apps = apps
-        for channel in {*self._wakes, *(channel for app in apps.values() for channel in app.channels)}:
-            self._wake(channel)
+        by_channel = defaultdict(list)
+        for app in apps.values():
+            for channel in app.channels:
+                by_channel[channel].append(app)
+        before, self._by_channel = self._by_channel, by_channel
+        for channel in before.keys() | by_channel.keys():
+            if before.get(channel) != by_channel.get(channel):
+                self._wake(channel)
 
     def note_drift(self, change: Change, app: AppReport) -> None:
         now = time.monotonic()
@@ -135,14 +142,14 @@ class Notifier:
 
     async def _serve(self, channel: str) -> None:
         wake, budget, topic = self._wakes[channel], TokenBucket(_BURST, _PER_MINUTE), f"channel.{channel}"
-        failures = 0
+        before, failures = self._sent.get(topic), 0
+        if fault := self._channels.fault(channel):
+            log.error("cannot notify the channel %s: %s", channel, fault)
         while True:
             await wake.wait()
             await asyncio.sleep(2**failures if failures else _GATHER_SECONDS)
             wake.clear()
-            listening = (app for app in self._apps.values() if channel in app.channels)
-            before = self._sent.get(topic)
-            due, told = news(before, listening)
+            due, told = news(before, self._by_channel.get(channel, ()))
             # After a restart on a refused commit, the apps' channels are not known.
             told |= {
                 name: before[name] for name in before if name in self._apps and not self._apps[name].channels
@@ -161,8 +168,9 @@ class Notifier:
                     continue
                 for key in drifts:
                     del self._drifts[channel][key]
-            failures = 0
-            await self._sent.set(topic, told)
+            before, failures = told, 0
+            if not self._channels.fault(channel):  # or the news is still due once its URL is mended
+                await self._sent.set(topic, told)
 
     async def _with_pod_problem(self, app: AppReport) -> AppReport:
         problem = await self._pod_problem(app.stalled_object) if app.stalled_object else ""

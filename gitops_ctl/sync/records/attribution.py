@@ -7,8 +7,8 @@ from gitops_ctl.api.app_status import HistoryEntry
 from gitops_ctl.git.history import DEPTH, CommitInfo
 from gitops_ctl.model.timestamps import timestamp
 
-Concerns = Callable[[str], bool]
-"""Whether a path in the repo has to do with a part."""
+Concerns = Callable[[CommitInfo], bool]
+"""Whether a commit changes files of a part."""
 
 _LONGEST_TEXT = 200
 
@@ -50,9 +50,7 @@ class Commits:
     def _entries(self, commits: Sequence[CommitInfo], concerns: Concerns) -> list[HistoryEntry]:
         # A commit with no parent has no known paths. It counts, unless it is only where the log was cut off.
         found = [
-            each
-            for each in commits
-            if (len(self._log) < DEPTH if each.paths is None else any(map(concerns, each.paths)))
+            each for each in commits if (len(self._log) < DEPTH if each.paths is None else concerns(each))
         ]
         # With no known starting point, the older ones may be from before the sync.
         return list(map(self._entry, found[:1] if len(commits) == len(self._log) else found))
@@ -70,7 +68,3 @@ class Commits:
 
 def _after(log: Sequence[CommitInfo], revision: str) -> list[CommitInfo]:
     return list(takewhile(lambda commit: commit.revision != revision, log))
-
-
-def is_under(path: str, folder: str) -> bool:
-    return folder in (".", path) or path.startswith(f"{folder}/")

@@ -1,8 +1,6 @@
-"""Which parts the present commit has, and which files serve each."""
+"""Which parts the present commit has, given the namespaces that exist."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Set
 
 from gitops_ctl.api.app_status import AppRecord
 from gitops_ctl.config.settings import App
@@ -11,14 +9,12 @@ from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating
-from gitops_ctl.sync.records.attribution import is_under
+from gitops_ctl.sync.records.file_index import FileIndex
 from gitops_ctl.sync.records.parts import (
-    DIGEST_LENGTH,
     HOME,
     Contents,
     Part,
     contents_of,
-    file_digest,
     file_of,
 )
 
@@ -31,6 +27,7 @@ class Layout:
         self.contents: dict[Part, Contents] = {}
         self._cache = cache
         self._records = records
+        self._files: FileIndex | None = None
         self._versions: dict[str, str] = {}
         self._exists: dict[str, bool] = {}  # each namespace that `home` was asked about
 
@@ -55,7 +52,7 @@ class Layout:
         self._versions = versions
         if not apps:
             return set()
-        self.__dict__.pop("_parts_by_file", None)
+        self._files = None
         before = {
             part: self.contents.pop(part)
             for part in list(self.contents)
@@ -70,16 +67,13 @@ class Layout:
         loaded = self.snapshot.apps.get(name) if self.snapshot else None
         return loaded.settings if loaded else None
 
-    def namespaces_of_file(self, app: str, path: str) -> set[str]:
-        return {part.namespace for part in self._parts_by_file.get(file_digest(path), ()) if part.app == app}
-
-    def serves(self, part: Part, path: str) -> bool:
-        """Whether the file declares objects of the part, or last did, or is in a limited app's folder."""
-        app, record = self.app(part.app), self._records.get(part) or AppRecord()
-        if folder := (app.path if app.limited else "") if app else record.path:
-            return is_under(path, folder)
-        contents = self.contents.get(part)
-        return bool(contents and path in contents.files) or file_digest(path) in set(recorded_files(record))
+    @property
+    def files(self) -> FileIndex:
+        """Made on first use after an `update`, so use it before the records are changed."""
+        if self._files is None:
+            excluded = self.snapshot.settings.excluded if self.snapshot else ()
+            self._files = FileIndex(self.contents, self._records, excluded)
+        return self._files
 
     def files_behind(self, keys: Iterable[Key]) -> set[str]:
         """Of the specs that make these objects, which may be in another namespace."""
@@ -88,30 +82,6 @@ class Layout:
             return set()
         makers = {maker for key in keys for maker in snapshot.produced.get(key, ())}
         return {file_of(snapshot.declared[maker]) for maker in makers if maker in snapshot.declared}
-
-    def is_common(self, path: str) -> bool:
-        """Whether the file is no one part's, like gitops.yaml, a chart or a base, and so may affect any."""
-        if self.snapshot is None or file_digest(path) in self._parts_by_file:
-            return False
-        settings = self.snapshot.settings
-        others = (*settings.excluded, *(app.path for app in settings.specs if app.limited))
-        return not any(is_under(path, folder) for folder in others)
-
-    @cached_property
-    def _parts_by_file(self) -> Mapping[str, set[Part]]:
-        """By digest. Only the records know what an unreadable file declared."""
-        now, recorded = defaultdict(set), defaultdict(set)
-        for part, contents in self.contents.items():
-            for each in contents.file_digests:
-                now[each].add(part)
-        for part, record in self._records.items():
-            for each in recorded_files(record):
-                recorded[each].add(part)
-        return {**recorded, **now}
-
-
-def recorded_files(record: AppRecord) -> Iterator[str]:
-    return (record.files[at : at + DIGEST_LENGTH] for at in range(0, len(record.files), DIGEST_LENGTH))
 
 
 def _is_open(namespace: Object | None) -> bool:

@@ -61,17 +61,23 @@ class Contents:
     declared: list[Key] = field(default_factory=list)
     made: list[Key] = field(default_factory=list)  # the specs that other specs make
     files: set[str] = field(default_factory=set)
+    folder: str = ""  # of a limited app, in its own namespaces: there every file in it counts
 
     @cached_property
     def file_digests(self) -> frozenset[str]:
-        return frozenset(map(file_digest, self.files))
+        return frozenset(() if self.folder else map(file_digest, self.files))
 
 
 def contents_of(snapshot: Snapshot, apps: Container[str], home: Home) -> dict[Part, Contents]:
     parts: dict[tuple[str, str], Contents] = defaultdict(Contents)
     for name, app in snapshot.apps.items():
         if name in apps:
-            parts.update({(name, home(each)): Contents() for each in app.settings.namespaces or ()})
+            parts.update(
+                {
+                    (name, home(each)): Contents(folder=app.settings.path)
+                    for each in app.settings.namespaces or ()
+                }
+            )
     for key, name in snapshot.app_of.items():
         if name in apps:
             contents = parts[name, home(namespace_of(key))]

@@ -9,13 +9,15 @@ from gitops_ctl.api.app_status import MOST_ISSUES, AppRecord, HistoryEntry, Issu
 from gitops_ctl.api.suspension import LONGEST_REASON
 from gitops_ctl.apply.health import Health
 from gitops_ctl.config.settings import SETTINGS_FILE
+from gitops_ctl.git.history import CommitInfo
 from gitops_ctl.model.builtin import JOB
 from gitops_ctl.model.changes import Action
 from gitops_ctl.model.diagnostics import Diagnostic
 from gitops_ctl.model.identity import Key
 from gitops_ctl.sync.records.attribution import Commits
+from gitops_ctl.sync.records.file_index import recorded_files
 from gitops_ctl.sync.records.history import Changes, with_changes, with_commits
-from gitops_ctl.sync.records.layout import Layout, recorded_files
+from gitops_ctl.sync.records.layout import Layout
 from gitops_ctl.sync.records.outcome import as_text, outcome_of
 from gitops_ctl.sync.records.parts import HOME, Contents, Issues, Part, file_digest, shown_in
 
@@ -61,11 +63,11 @@ def next_record(before: AppRecord, facts: Facts, layout: Layout, commits: Commit
     kinds = {str(kind) for kind in {key.group_kind for key in inside} | issues.kinds}
     # An unreadable file declares nothing, while its objects stay.
     broken = {file_digest(each.position.rsplit(":", 2)[0]) for each in issues.errors}
-    files = () if app and app.limited else contents.file_digests | broken.intersection(recorded_files(before))
+    files = contents.file_digests | broken.intersection(recorded_files(before))
     return replace(
         before,
         limited=limited,
-        path=(app.path if app.limited else "") if app else before.path,
+        path=contents.folder if app else before.path,
         revision=history[0].revision,
         outcome=outcome.value,
         message=message,
@@ -79,7 +81,7 @@ def next_record(before: AppRecord, facts: Facts, layout: Layout, commits: Commit
 
 
 def _history(before: AppRecord, facts: Facts, layout: Layout, commits: Commits) -> list[HistoryEntry]:
-    part, changes, app = facts.part, facts.changes, layout.app(facts.part.app)
+    part, changes, contents = facts.part, facts.changes, layout.contents.get(facts.part)
     last = before.history[0] if before.history else HistoryEntry()
     was_complete = last.outcome == Outcome.HEALTHY or (
         facts.unready is None and last.outcome == Outcome.APPLIED
@@ -88,20 +90,23 @@ def _history(before: AppRecord, facts: Facts, layout: Layout, commits: Commits) 
         changes = changes.without(Action.CREATED)
     makers = layout.files_behind(changes.actions)
 
-    def concerns(path: str) -> bool:
-        return path in makers or layout.serves(part, path)
+    def concerns(commit: CommitInfo) -> bool:
+        footprint = layout.files.footprint(commit)
+        return part in footprint.parts or any(path in footprint.paths for path in makers)
 
     now, earlier = _subjects(facts.issues.all()), _subjects([*before.errors, *before.held, *before.waiting])
     has_news = bool(changes.actions) or now[:MOST_ISSUES] != earlier[:MOST_ISSUES]
     new: list[HistoryEntry] = []
     if not before.history:
-        new = commits.since("", lambda path: part.namespace == HOME or concerns(path)) or [commits.unnamed()]
-    elif app and app.limited and facts.is_app_changed:
+        new = commits.since("", lambda commit: part.namespace == HOME or concerns(commit)) or [
+            commits.unnamed()
+        ]
+    elif contents and contents.folder and facts.is_app_changed:
         new = commits.since(last.revision, concerns)
     elif facts.is_new_commit and (has_news or now):
         new = commits.new(concerns)
     if not new and facts.is_new_commit and has_news:
-        new = commits.new(layout.is_common)[:1]
+        new = commits.new(lambda commit: layout.files.footprint(commit).is_common)[:1]
     if not new and changes.actions:  # they come late, as in a staged rollout
         new = commits.since(last.revision, concerns)[:1]
     newest, *older = with_commits(before.history, new)

@@ -10,6 +10,7 @@ from gitops_ctl.apply import ownership, suspensions
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.controllers.owners import with_owners
+from gitops_ctl.git.history import CommitInfo
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.changes import Action, Change
@@ -60,6 +61,7 @@ class AppRecorder:
         self._changes: dict[tuple[str, str], Changes] = defaultdict(Changes)  # by app and namespace
         self._issues: dict[Part, Issues] = {}
         self._suspended: dict[Part, list[Issue]] = {}
+        self._sync_suspension: str | None = None
         self._suspensions_changed = True
         self._due: set[Part] = set()
         workers.register(_APPS, self._update)
@@ -147,12 +149,13 @@ class AppRecorder:
             issues = {
                 part: found
                 for app in status.apps
-                for part, found in issues_of(status, app, layout.home, layout.namespaces_of_file).items()
+                for part, found in issues_of(status, app, layout.home, layout.files.namespaces_of).items()
             }
             self._due |= issues.keys() if is_new else set()
             self._due |= _differing(self._issues, issues)
             self._issues = issues
-        if last and status.suspension != last.suspension:
+        if status.suspension != self._sync_suspension:
+            self._sync_suspension = status.suspension
             self._due |= records.keys()
         if is_new:
             changed = {app.name for app in status.apps if app.revision == status.revision}
@@ -220,10 +223,13 @@ class AppRecorder:
     def _note_refusal(self, commit: Commit) -> set[Part]:
         changed = set()
         for part, record in list(self._store.records.items()):
-            if new := self._commits.new(partial(self._layout.serves, part)):
+            if new := self._commits.new(partial(self._touches, part)):
                 self._store.put(part, refused_record(record, part, new, commit.errors[0]))
                 changed.add(part)
         return changed
+
+    def _touches(self, part: Part, commit: CommitInfo) -> bool:
+        return part in self._layout.files.footprint(commit).parts
 
 
 def _differing(before: Mapping[Part, object], after: Mapping[Part, object]) -> set[Part]:

@@ -74,7 +74,7 @@ class Reports:
         stale, self._stale, self._status = self._stale | {part.app for part in changed}, set(), status
         parts = defaultdict(list)
         for part in self._records if stale or is_new else ():
-            if is_new or part.app in stale:
+            if (is_new or part.app in stale) and self._records[part].history:
                 parts[part.app].append(part)
         apps = {name: report for name, report in self.apps.items() if name not in stale}
         revisions = {app.name: app.revision for app in status.apps} if parts else {}
@@ -87,10 +87,10 @@ class Reports:
 
     def _report(self, name: str, parts: list[Part], revision: str, status: SyncStatus) -> AppReport:
         # A record's own outcome is Suspended while the whole sync is, which says nothing of its commit.
-        entries = {part: self._records[part].history[0] for part in parts if self._records[part].history}
+        entries = {part: self._records[part].history[0] for part in parts}
         worst = min(
             entries,
-            key=lambda part: (rank(entries[part].outcome), part.namespace != HOME, -entries[part].serial),
+            key=lambda part: (rank(entries[part].outcome), -entries[part].serial, part.namespace != HOME),
         )
         commit, app = entries[worst], self._layout.app(name)
         counts = Counter(suspended=self._suspended.get(name, 0))

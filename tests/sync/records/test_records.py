@@ -187,3 +187,23 @@ def test_a_record_stays_small_and_its_refusal_fails_no_commit(repo, cluster, pro
         {"configured": 30},
     )
     assert len(json.dumps(record)) < 40_000
+
+
+def test_a_namespace_that_runs_another_teams_release_hears_only_of_that(repo, cluster):
+    shop = cluster.namespace()
+    edge = cluster.unique("edge")
+    repo.settings(specs=["specs", {"path": "shop", "namespaces": [shop]}])
+    repo.write("specs/edge.yaml", specs.team(edge, releasesFrom=[shop]))
+    releases = [specs.release(shop, "v1"), specs.release(shop, "v2", image=NEW_IMAGE)]
+    repo.write("shop/releases.yaml", releases, specs.target(shop, "edge", namespace=edge))
+    repo.write("shop/binding.yaml", specs.binding(shop, "live", "v1", "edge"))
+    repo.commit("Start")
+    sync(repo)
+    repo.write("shop/binding.yaml", specs.binding(shop, "live", "v2", "edge"))
+    repo.commit("Promote")
+    repo.write("shop/plans.yaml", specs.config_map(shop, "plans"))
+    repo.commit("A secret plan")
+    sync(repo)
+    record = records(cluster, edge)["shop"]
+    assert [each["subject"] for each in record["history"]] == ["Promote", "Start"]
+    assert "limited" not in record
