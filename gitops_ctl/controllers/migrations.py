@@ -1,10 +1,13 @@
 """Running a Website's migration Job, and saying whether its Deployment may change."""
 
+from gitops_ctl.apply.extract import last_applied
 from gitops_ctl.apply.health import condition, has_finished, health
 from gitops_ctl.apply.plan import Claim, is_current
-from gitops_ctl.controllers.controller import Controller
+from gitops_ctl.controllers.controller import Controller, all_of
 from gitops_ctl.controllers.pods import PodCauses
+from gitops_ctl.model.builtin import JOB
 from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.model.metadata import uid
 from gitops_ctl.model.order import DEPENDENCY_NOT_READY
 from gitops_ctl.runtime.errors import Failure, Retry, Waiting
 
@@ -34,6 +37,20 @@ class Migrations:
     def __init__(self, controller: Controller, causes: PodCauses) -> None:
         self._controller = controller
         self._causes = causes
+        self._last_applied: dict[Key, tuple[object, list[Object]]] = {}  # the children of each waiting site
+
+    def forget(self, site: Key) -> None:
+        self._last_applied.pop(site, None)
+
+    async def repair_drift(self, site: Object, claim: Claim) -> None:
+        """Keeps the children of a site that waits as they were when the wait began."""
+        key, version = Key.of(site), (uid(site), site["metadata"]["generation"])
+        # They are read again for each spec, as another process may have applied one in between.
+        if key not in self._last_applied or self._last_applied[key][0] != version:
+            children = (each for each in self._controller.children_of(site) if Key.of(each).group_kind != JOB)
+            bodies = (last_applied(each, claim.manager) for each in children)
+            self._last_applied[key] = version, list(filter(None, bodies))
+        await all_of(self._controller.apply(site, [child], claim) for child in self._last_applied[key][1])
 
     async def run(
         self, site: Object, job: Object, jobs: list[Object], followers: list[Object], claim: Claim

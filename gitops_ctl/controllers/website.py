@@ -21,7 +21,7 @@ from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
 from gitops_ctl.model.order import DEPENDENCY_NOT_READY
 from gitops_ctl.render import pod, website
-from gitops_ctl.runtime.errors import Failure, Retry, Waiting
+from gitops_ctl.runtime.errors import Failure, ReconcileError, Retry, Waiting
 
 CLEANUP_PENDING, CLEANUP_FAILED = "CleanupPending", "CleanupFailed"
 _CORE = (DEPLOYMENT, SERVICE)  # applied together, or not at all
@@ -51,6 +51,7 @@ class Websites(Controller):
             yield from ((site, self.stage) for site in self._in_namespace.keys(key.name))
         elif key.group_kind == KIND.group_kind and old and new is None:
             self._readers.pop(key, None)
+            self._migrations.forget(key)
             self._causes.forget(key)
 
     def possible_children(self, key: Key) -> list[Key]:
@@ -91,6 +92,7 @@ class Websites(Controller):
         job = next((child for key, child in children.items() if key.group_kind == JOB), None)
         if job and job["metadata"]["name"] not in status.fields.get("migrations", ()):
             await self._migrate(site, job, core, claim, status)
+        self._migrations.forget(Key.of(site))
         surplus = {
             key: child
             for child in self.children_of(site)
@@ -136,9 +138,10 @@ class Websites(Controller):
         self.check_not_suspended(site, core)
         try:
             await self._migrations.run(site, job, self._jobs[Key.of(site)], core, claim)
-        except Failure as failure:
-            if failure.reason == MIGRATION_FAILED:
-                status.set("Stalled", True, failure.reason, str(failure))
+        except ReconcileError as error:
+            if error.reason == MIGRATION_FAILED:
+                status.set("Stalled", True, error.reason, str(error))
+            await self._migrations.repair_drift(site, claim)
             raise
 
     def _note_migrations(self, site: Object, status: StatusBuilder) -> None:

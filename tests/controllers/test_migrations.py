@@ -90,6 +90,19 @@ def test_a_site_made_by_hand_migrates_and_says_what_its_pods_lack(repo, cluster,
     site.until("DeploymentReady")
     assert site.jobs() == {}
 
+    # The old version is still looked after while a migration has failed.
+    cluster.apply(site.spec(2, "failing"))
+    site.until("MigrationFailed")
+    before = site.get("Deployment")["spec"]
+    cluster.delete(site.get("Service"))
+    cluster.patch(site.get("Deployment"), {"spec": {"replicas": 0}}, manager="kubectl-patch")
+    eventually(lambda: site.get("Service") and site.get("Deployment")["spec"] == before)
+    cluster.delete(site.get("Deployment"))
+    eventually(lambda: site.get("Deployment")["spec"] == before)
+    cluster.apply(site.spec(2))
+    site.until("DeploymentReady")
+    assert site.running() == "2"
+
 
 def test_a_running_migration_is_not_interrupted_by_the_next(repo, cluster, site):
     with cluster.pods_paused():
