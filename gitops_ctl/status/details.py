@@ -1,5 +1,6 @@
 """One object in full: its manifest, its conditions and a pod's log. A Secret's values are never shown."""
 
+import asyncio
 from contextlib import suppress
 
 import msgspec
@@ -18,6 +19,7 @@ from gitops_ctl.status.pods import POD, typed_pod
 from gitops_ctl.status.tree import ObjectTree
 from gitops_ctl.yamlio.writer import dump
 
+_FETCH_SECONDS = 5
 _LOG_LINES = 500
 _LOG_BYTES = 1 << 20
 _PUBLIC_ON_A_SECRET = (well_known.APP, well_known.ADOPT, well_known.PRUNE, well_known.REPLACE)
@@ -49,8 +51,9 @@ async def find_object(collector: Collector, name: str) -> Object | None:
 async def manifest(collector: Collector, obj: Object) -> str:
     key = Key.of(obj)
     if key.group_kind == CONFIG_MAP and (resource := collector.discovery.find(CONFIG_MAP)):
-        with suppress(ApiError):  # the cache has its metadata, which is better than nothing
-            obj = await collector.client.get(resource.path(key.namespace, key.name)) or obj
+        with suppress(ApiError, TimeoutError):  # then the metadata in the cache is shown
+            async with asyncio.timeout(_FETCH_SECONDS):
+                obj = await collector.client.get(resource.path(key.namespace, key.name)) or obj
     return dump([visible(obj)])
 
 

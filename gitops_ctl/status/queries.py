@@ -37,6 +37,10 @@ class Queries:
 
     def follow(self, on_outdated: Callable[[], None]) -> None:
         self._on_outdated = on_outdated
+        for query in self._queries.values():  # no watch guards the answers so far
+            if query.task:
+                query.task.cancel()
+        self._queries = {}
 
     async def list(self, path: str, **params: str) -> list[Object]:
         """The first 500 matches. While the server cannot be reached, those that were last seen."""

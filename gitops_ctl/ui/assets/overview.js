@@ -7,7 +7,7 @@ import { ago, badge, card, choices, commit, counted, empty, facts, icon, meter, 
 export const title = () => "Overview";
 
 export function render(data, params) {
-  if (!data.syncs.length && !data.objects.total) {
+  if (!data.appTally.total && !data.problems.total) {
     return [notes(data.notes), h("section.card", empty("Nothing is synced here yet",
       "Run ", h("code", "gitops-ctl sync"), " in a repo, and its apps appear on this page by themselves."))];
   }
@@ -23,7 +23,7 @@ export function render(data, params) {
 function verdict({ problems, worst, ready, objects, appTally }) {
   const [state, text] = problems.total
     ? [worst, `${counted(problems.total, "thing")} ${problems.total === 1 ? "needs" : "need"} attention`]
-    : ready ? ["ready", "Everything is applied and healthy"] : ["progressing", "Changes are on their way"];
+    : ready ? ["ready", "Everything is applied and healthy"] : ["progressing", "Not everything is ready yet"];
   const share = ({ ready, total }, noun) => `${number(ready)} of ${counted(total, noun)}`;
   return h("div.verdict", { "data-state": state }, icon(state),
     h("div", h("h1", text), h("p.muted", `${share(appTally, "app")} and ${share(objects, "object")} are ready`)));
