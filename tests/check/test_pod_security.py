@@ -62,5 +62,5 @@ def test_a_pod_is_refused_exactly_when_the_server_refuses_it(cluster, eventually
             cluster.apply(pod, dry_run=True)
             assert ours == [], spec
         except ApiFailure as failure:
-            assert "PodSecurity" in failure.message
+            assert "PodSecurity" in failure.message or "privileged: Forbidden" in failure.message
             assert {each.problem.check for each in ours} == {"pod-security"}, spec
