@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitops_ctl.api.hints import closest
 from gitops_ctl.api.kinds import RELEASE
-from gitops_ctl.edit.release_refs import HOLDER_KINDS, place_of_ref, point_at
+from gitops_ctl.edit.release_refs import HOLDER_KINDS, Move, repoint
 from gitops_ctl.edit.workspace import Workspace
 from gitops_ctl.load.snapshot import Document, Snapshot
 from gitops_ctl.model.diagnostics import Fatal
@@ -38,9 +38,7 @@ def promote(workspace: Workspace, snapshots: Sequence[Snapshot], source: str, de
     holders = _find(snapshots, destination, HOLDER_KINDS)
     for holder in holders:
         _check_release(release, holder)
-        _check_not_shared(workspace, snapshots, holder, holders)
-    for holder in holders:
-        point_at(workspace, holder.snapshot, holder.document, release.key.name)
+    repoint(workspace, snapshots, [Move(*holder, release.key.name) for holder in holders])
 
 
 def _find(snapshots: Sequence[Snapshot], text: str, kinds: Collection[GroupKind]) -> list[_Match]:
@@ -64,7 +62,8 @@ def _find(snapshots: Sequence[Snapshot], text: str, kinds: Collection[GroupKind]
         named = [str(each) for each in candidates if each.document.key.name == name]
         near = closest(text, named or map(str, candidates)) or next(iter(named), None)
         hint = f"did you mean {near}?" if near else "write it as [CLUSTER:]Kind/namespace/name"
-        raise Fatal(f"the repo declares no {' or '.join(kind.kind for kind in kinds)} {text!r}: {hint}")
+        what = "binding, Profile or Release" if RELEASE in kinds else "binding or Profile"
+        raise Fatal(f"the repo declares no {what} {text!r}: {hint}")
     if len({each.document.key for each in found}) > 1:
         raise Fatal(f"{text!r} is ambiguous: write one of {', '.join(map(str, found))}")
     return found
@@ -81,17 +80,3 @@ def _check_release(release: Document, holder: _Match) -> None:
     old, new = holder.release.body["spec"]["uniqueName"], release.body["spec"]["uniqueName"]
     if old != new:
         raise Fatal(f"{holder} runs the site {old}, and {release.key} is a version of {new}")
-
-
-def _check_not_shared(
-    workspace: Workspace, snapshots: Sequence[Snapshot], holder: _Match, chosen: Sequence[_Match]
-) -> None:
-    place = place_of_ref(workspace, *holder)
-    for snapshot in snapshots:
-        twin = snapshot.documents.get(holder.document.key)
-        is_chosen = any(each.snapshot is snapshot for each in chosen)
-        if twin and not is_chosen and place_of_ref(workspace, snapshot, twin) == place:
-            raise Fatal(
-                f"{holder} shares its releaseRef in {place[0]} with the cluster {snapshot.settings.cluster}: "
-                "leave out the cluster to promote in all, or give each cluster a file or a patch of its own"
-            )

@@ -12,16 +12,16 @@ from gitops_ctl.api.kinds import RELEASE
 from gitops_ctl.config.settings import SETTINGS_FILE, read_settings
 from gitops_ctl.edit.image_reference import ImageReference
 from gitops_ctl.edit.image_uses import Use, uses
-from gitops_ctl.edit.release_refs import HOLDER_KINDS, point_at
+from gitops_ctl.edit.release_refs import HOLDER_KINDS, Move, repoint
 from gitops_ctl.edit.workspace import Workspace
 from gitops_ctl.edit.yaml_text import with_values_set
 from gitops_ctl.load import sops
+from gitops_ctl.load.listing import KUSTOMIZATION_NAMES, is_spec
+from gitops_ctl.load.loader import Loader
 from gitops_ctl.load.snapshot import Document, Snapshot
 from gitops_ctl.model.diagnostics import Diagnostic, Fatal, InvalidRepo, Position
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.render.release_binding import release_key
-
-_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
 def wanted_image(text: str) -> ImageReference:
@@ -42,6 +42,7 @@ def set_image(
     word = image.repository.rpartition("/")[2]
     mentioning = sorted(file for file in files if word in _decoded(workspace, file))
     found = [_set_in_file(workspace, file, image, is_named=file in named) for file in mentioning]
+    moves = []
     successors: dict[Position, str] = {}  # by where the old Release is written: clusters can share it
     for snapshot in snapshots:
         specs = {
@@ -51,13 +52,33 @@ def set_image(
             if (place := release.locate(())) not in successors:
                 successors[place] = _release_with(workspace, release, image, specs).name
             _check_patches(snapshot, release.key, successors[place])
-            point_at(workspace, snapshot, holder, successors[place])
+            moves.append(Move(snapshot, holder, successors[place]))
+    repoint(workspace, snapshots, moves)
     missed = [each for file in mentioning for each in _other_versions(workspace, file, image)]
-    if not any(found) and not successors:
+    if not any(found) and not moves:
         where = ", ".join(named) or "this repo"
         hint = f"; {missed[0].position} names it, but must be edited by hand" if missed else ""
         raise Fatal(f"found no use of {image.repository} in {where}{hint or ': see `gitops-ctl versions`'}")
+    _check_builds(
+        workspace, image, {file for file, is_used in zip(mentioning, found, strict=True) if is_used}
+    )
     return missed
+
+
+def _check_builds(workspace: Workspace, image: ImageReference, files: Set[str]) -> None:
+    """Raises Fatal if an edited kustomization still yields another version of the image."""
+    if not any(file.endswith(KUSTOMIZATION_NAMES) for file in files):
+        return
+    clusters: list[str | None] = [*read_settings(workspace.tree).clusters]
+    for cluster in clusters or [None]:
+        for key, document in Loader(cluster).load(workspace.after).documents.items():
+            if not document.source or document.file not in files:
+                continue
+            if with_values_set(document.body, dict(uses(document.body, image))) != document.body:
+                raise Fatal(
+                    f"{key} would keep its image, which {document.file} does not set. "
+                    "Kustomize's `images` reach only containers, so a Website needs a patch."
+                )
 
 
 def _in_repo(root: Path, path: str) -> str:
@@ -73,7 +94,7 @@ def _files(workspace: Workspace, path: str) -> Iterator[str]:
     if Path(path).is_relative_to(rendered):
         raise Fatal(f"{rendered}/ is generated: name the specs that it comes from")
     for file in workspace.tree.files(path):
-        is_yaml = file.lower().endswith((".yaml", ".yml", ".json")) or file.endswith(_KUSTOMIZATIONS)
+        is_yaml = is_spec(file) or file.endswith(KUSTOMIZATION_NAMES)
         is_hidden = "/." in f"/{file}".removeprefix(f"/{path}")
         if is_yaml and not is_hidden and not file.startswith(f"{rendered}/"):
             yield file
@@ -96,7 +117,7 @@ def _set_in_file(workspace: Workspace, file: str, image: ImageReference, *, is_n
     if any(isinstance(each, dict) and sops.is_encrypted(each) for each in text.documents):
         return False
     name = Path(file).name
-    whole = is_named or file == SETTINGS_FILE or name in _KUSTOMIZATIONS or "values" in name
+    whole = is_named or file == SETTINGS_FILE or name in KUSTOMIZATION_NAMES or "values" in name
     found: list[Use] = [
         use
         for number, document in enumerate(text.documents)

@@ -7,21 +7,22 @@ from pathlib import Path
 from gitops_ctl.edit.yaml_text import YamlText
 from gitops_ctl.git.links import Unreadable
 from gitops_ctl.git.tree import WorkingTree
+from gitops_ctl.load.atomic import replace_file
 from gitops_ctl.load.recognition import flattened
 from gitops_ctl.load.snapshot import Document
 from gitops_ctl.model.diagnostics import Fatal, FieldPath, InvalidRepo
 
 
-class _Before(WorkingTree):
-    """The working tree as it was before the edits."""
+class _TreeWith(WorkingTree):
+    """The working tree, with other contents for some files."""
 
-    def __init__(self, root: Path, originals: Mapping[Path, bytes]) -> None:
+    def __init__(self, root: Path, contents: Mapping[Path, bytes]) -> None:
         super().__init__(root)
-        self._originals = {file.relative_to(root).as_posix(): data for file, data in originals.items()}
+        self._contents = {file.relative_to(root).as_posix(): data for file, data in contents.items()}
 
     def read(self, paths: Sequence[str]) -> Mapping[str, bytes | Unreadable]:
         found = super().read(paths)
-        return {path: self._originals.get(self.real_path(path), data) for path, data in found.items()}
+        return {path: self._contents.get(self.real_path(path), data) for path, data in found.items()}
 
 
 class Workspace:
@@ -38,7 +39,11 @@ class Workspace:
 
     @property
     def before(self) -> WorkingTree:
-        return _Before(self.root, self._originals)
+        return _TreeWith(self.root, self._originals)
+
+    @property
+    def after(self) -> WorkingTree:
+        return _TreeWith(self.root, self._edited)
 
     def read(self, path: str) -> bytes:
         """With the edits so far."""
@@ -86,12 +91,6 @@ class Workspace:
 
 
 def _replace(file: Path, data: bytes) -> None:
-    """Atomically, so that a full disk or a crash cannot leave half of a user's file."""
-    temporary = file.with_name(f".{file.name}.partial")
-    try:
-        with temporary.open("xb") as output:
-            output.write(data)
-        temporary.chmod(file.stat().st_mode)
-        temporary.replace(file)
-    finally:
-        temporary.unlink(missing_ok=True)
+    mode = file.stat().st_mode
+    replace_file(file, data)
+    file.chmod(mode)

@@ -125,13 +125,43 @@ def test_a_promotion_between_clusters_changes_only_the_cluster_that_it_names(rep
     succeeds(repo, "promote", "test:ReleaseBinding/shop/site", "eu:ReleaseBinding/shop/site")
     assert running(repo) == {"test:site": "2", "eu:site": "2", "us:site": "1", "ap:site": "1"}
     for source, destination, complaint in [
-        ("test:site", "us:site", "shares its releaseRef in specs/all.yaml with the cluster ap"),
+        ("test:site", "us:site", "ap:ReleaseBinding/shop/site would move too"),
         ("site", "eu:site", "run different Releases"),
         ("test:v3", "eu:site", "needs Release/shop/v3: copy it from test/next.yaml"),
     ]:
         assert complaint in repo.run("promote", source, destination).stderr
     succeeds(repo, "promote", "test:site", "site")
     assert set(running(repo).values()) == {"2"}
+
+
+def test_overlays_and_charts_are_edited_where_the_value_is_written(repo, tools):
+    shutil.copytree(ROOT / "specs/search", repo.path / "specs/search")
+    overlay = "specs/search/frontend/prod/kustomization.yaml"
+    written = repo.read(overlay)
+    repo.write(overlay, f"{written}images: [{{name: {NGINX}}}]")
+    assert (
+        "Website/search/frontend would keep its image"
+        in repo.run("set-image", f"{NGINX}:1.30", overlay).stderr
+    )
+    repo.write(overlay, f'{written}      - {{op: replace, path: /spec/image, value: "{NGINX}:1.29"}}\n')
+    succeeds(repo, "set-image", f"{NGINX}:1.30", "specs/search/frontend/prod")
+    succeeds(repo, "set-image", "memcached:2.0")
+    assert "1.27.4" in repo.read("specs/search/frontend/base/site.yaml")
+    assert running(repo)["cache"] == "2.0"
+    assert running(repo)["frontend"] == "1.30"
+
+    releases = [specs.release(None, f"v{n}", image=f"{SITE}:{n}") for n in (1, 2)]
+    repo.write(
+        "specs/base/all.yaml", releases, specs.target(None, "here"), specs.binding(None, "site", "v1", "here")
+    )
+    repo.write("specs/base/kustomization.yaml", {"resources": ["all.yaml"]})
+    for name in ("test", "prod"):
+        repo.write(f"specs/{name}/kustomization.yaml", {"namespace": name, "resources": ["../base"]})
+    refused = repo.run("promote", "Release/test/v2", "ReleaseBinding/test/site")
+    assert "ReleaseBinding/prod/site would move too" in refused.stderr, refused
+    repo.remove("specs/prod")
+    succeeds(repo, "promote", "Release/test/v2", "ReleaseBinding/test/site")
+    assert running(repo)["site"] == "2"
 
 
 def test_the_commands_in_the_manual_run_and_print_what_it_shows(shop, tools):
@@ -141,6 +171,6 @@ def test_the_commands_in_the_manual_run_and_print_what_it_shows(shop, tools):
     subprocess.run([tools / "actionlint"], cwd=shop.path, check=True)
     workflow = re.findall(r"^ +(gitops-ctl (?:set-image|promote) .*)", blocks["yaml"], re.MULTILINE)
     assert len(workflow) == 2
-    for line in [*workflow, *blocks["sh"].splitlines()]:
+    for line in [*workflow, *blocks["sh"].splitlines()[1:]]:
         done = succeeds(shop, *shlex.split(line.replace("$IMAGE", f"{NGINX}:1.4.0"))[1:])
     assert done.stdout == blocks["text"]
