@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from gitops_ctl.load.sources.cache import cache_folder
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.sandbox.locking import locked
 
@@ -61,12 +62,6 @@ def fetch(packages: Packages) -> Path:
             with TemporaryDirectory(dir=folder.parent, prefix="partial-") as scratch:
                 asyncio.run(_download(packages, Path(scratch))).rename(folder)
     return folder
-
-
-def cache_folder() -> Path:
-    if os.environ.get(CACHE_VARIABLE):
-        return Path(os.environ[CACHE_VARIABLE]).absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "gitops-ctl"
 
 
 async def _download(packages: Packages, scratch: Path) -> Path:

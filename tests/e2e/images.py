@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gitops_ctl.sandbox.binaries import cache_folder
+from gitops_ctl.load.sources.cache import cache_folder
 
 CHECKOUT = Path(__file__).parents[2]
 DAEMON = "example.test/gitops-ctl:e2e"

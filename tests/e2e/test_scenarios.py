@@ -202,8 +202,9 @@ def test_a_deleted_release_keeps_serving_while_it_is_in_use(platform, cluster, t
 def test_the_standby_finishes_a_rollout_when_the_leader_is_killed(platform, cluster, team, visit, pods):
     def leader():
         holder = cluster.get("Lease", LEASE_NAMESPACE, "gitops-ctl-controllers")["spec"]["holderIdentity"]
-        [pod] = [each for each in cluster.list("Pod", "gitops-ctl") if each["metadata"]["name"] in holder]
-        return pod
+        return next((name for name in daemons if name in holder), None)
+
+    daemons = {pod["metadata"]["name"]: pod for pod in cluster.list("Pod", "gitops-ctl")}
 
     releases = [release(team, "v1", "1"), release(team, "v2", "2")]
     platform.write(f"specs/{team}/releases.yaml", releases, targets(team, "canary", "rest"))
@@ -211,10 +212,8 @@ def test_the_standby_finishes_a_rollout_when_the_leader_is_killed(platform, clus
     platform.push()
 
     with visit("site-canary"), visit("site-rest") as rest:
-        killed = leader()
-        [standby] = {each["metadata"]["name"] for each in cluster.list("Pod", "gitops-ctl")} - {
-            killed["metadata"]["name"]
-        }
+        killed = daemons[leader()]
+        [standby] = daemons.keys() - {leader()}
         platform.gitops_ctl("promote", f"Release/{team}/v2", f"Profile/{team}/all")
         platform.push()
         platform.wait(lambda: "2" in pods("site-canary"))
@@ -225,7 +224,7 @@ def test_the_standby_finishes_a_rollout_when_the_leader_is_killed(platform, clus
         cluster.delete("Pod", "gitops-ctl", killed["metadata"]["name"])
         assert pods("site-rest") == ["1", "1"]
 
-        platform.wait(lambda: [each for each in [leader()] if each["metadata"]["name"] == standby])
+        platform.wait(lambda: leader() == standby)
         cluster.kubectl("uncordon", "node")
         platform.wait(lambda: pods("site-rest") == ["2", "2"] and rest.sees("2"))
 
