@@ -12,7 +12,7 @@ HOOKS = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
 
 
 @pytest.mark.parametrize("command", [["validate"], ["render", "--check"]])
-def test_the_example_is_valid_and_freshly_rendered(cli, command):
+def test_the_example_is_valid_and_freshly_rendered(cli, tools, command):
     done = cli(*command, cwd=ROOT)
     assert (done.returncode, done.stderr) == (0, ""), done
 

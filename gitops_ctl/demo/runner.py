@@ -17,6 +17,7 @@ import msgspec
 from gitops_ctl.config.settings import SETTINGS_FILE
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Object
+from gitops_ctl.sandbox import binaries
 from gitops_ctl.sandbox.control_plane import Sandbox
 
 _TIMEOUT_SECONDS = 120
@@ -52,11 +53,14 @@ class Demo:
             "KUBECONFIG": str(sandbox.kubeconfig),
             "KUBECACHEDIR": str(sandbox.folder / "kubectl"),
             "KUBERC": "off",
+            binaries.CACHE_VARIABLE: str(repo.with_name("cache")),
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
             **{f"GIT_{who}_NAME": "demo" for who in ("AUTHOR", "COMMITTER")},
             **{f"GIT_{who}_EMAIL": "demo@example.com" for who in ("AUTHOR", "COMMITTER")},
         }
+        if not os.environ.get(binaries.BIN_VARIABLE):  # with that variable, nothing may be downloaded
+            self._env["PATH"] = f"{binaries.fetch(binaries.TOOLS)}{os.pathsep}{os.environ['PATH']}"
         self._steps = 0
         self.run("git init --quiet --template=", shown=False)
 
@@ -68,9 +72,8 @@ class Demo:
         """Runs a command that must exit with `code`. Returns its standard output and error together."""
         if shown:
             click.secho(f"$ {command}", fg="cyan")
-        program, *arguments = shlex.split(command)
         done = subprocess.run(
-            [*self._programs.get(program, [program]), *arguments],
+            self._arguments(command),
             cwd=self.repo,
             env=self._env,
             input=stdin,
@@ -83,6 +86,32 @@ class Demo:
         if done.returncode != code:
             raise StepFailed(f"`{command}` exited with {done.returncode}, not {code}")
         return done.stdout
+
+    @contextmanager
+    def in_background(self, command: str, *, shown: bool = True) -> Iterator["subprocess.Popen[bytes]"]:
+        """Runs a command for a `with` block."""
+        click.secho(f"$ {command} &", fg="cyan")
+        output = None if shown else subprocess.DEVNULL
+        with subprocess.Popen(
+            self._arguments(command),
+            cwd=self.repo,
+            env=self._env,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
+    def _arguments(self, command: str) -> list[str]:
+        program, *arguments = shlex.split(command)
+        return [*self._programs.get(program, [program]), *arguments]
+
+    def write(self, path: str, text: str) -> None:
+        (self.repo / path).parent.mkdir(exist_ok=True)
+        (self.repo / path).write_text(text)
 
     def edit(self, path: str, old: str, new: str) -> None:
         file = self.repo / path

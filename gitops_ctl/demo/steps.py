@@ -10,6 +10,7 @@ from gitops_ctl.model.metadata import is_terminating, uid
 
 _SYNC = "gitops-ctl sync --once"
 _IMAGE = "nginxinc/nginx-unprivileged:1.27.4-alpine"
+_CACHE_IMAGE = "memcached:1.6.39-alpine"
 _EMPTY_TEAM = """\
 apiVersion: platform.platform.example.com/v1alpha1
 kind: TeamNamespace
@@ -21,7 +22,7 @@ spec: {group: trial, cpu: 1, memory: 1Gi}
 def run_steps(demo: Demo) -> None:
     click.echo(f"A real Kubernetes control plane is up at {demo.sandbox.admin.server}.")
     click.echo("Pods are simulated: they turn Ready, but no container runs.")
-    for step in (_create, _refuse, _repair, _by_hand, _promote, _stall, _clean_up, _hold):
+    for step in (_create, _refuse, _repair, _by_hand, _bump, _promote, _stall, _clean_up, _hold):
         step(demo)
     demo.step("Where things stand")
     demo.run("gitops-ctl status")
@@ -34,7 +35,7 @@ def _available(demo: Demo, site: str) -> str:
 
 def _create(demo: Demo) -> None:
     demo.step("A commit of short specs becomes namespaces, quotas, access and running sites")
-    (demo.repo / "specs/trial.yaml").write_text(_EMPTY_TEAM)
+    demo.write("specs/trial/team.yaml", _EMPTY_TEAM)
     demo.run("cat specs/shop/storefront.yaml")
     demo.commit("Add the teams and their sites")
     demo.run(_SYNC)
@@ -93,16 +94,27 @@ def _by_hand(demo: Demo) -> None:
     demo.check("it has a Deployment and a Service", len(made.get("items", ())) == 2)
 
 
+def _bump(demo: Demo) -> None:
+    demo.step("Helm charts and Kustomize overlays are synced and diffed like any other manifest")
+    overlay = demo.get("-n search deployment frontend")
+    demo.check("the overlay's site has its two replicas", overlay["spec"]["replicas"] == 2)
+    demo.run(f"gitops-ctl set-image {_CACHE_IMAGE}")
+    demo.commit("Upgrade memcached")
+    demo.run(f"{_SYNC} --wait")
+    [container] = demo.get("-n search deployment cache")["spec"]["template"]["spec"]["containers"]
+    demo.check("the chart's Deployment has the new image", container["image"] == _CACHE_IMAGE)
+
+
 def _promote(demo: Demo) -> None:
     def running(*places: str) -> dict[str, str]:
         found = (demo.get(f"-n shop deployment checkout-{place}") for place in places)
         return {uid(each): each["spec"]["template"]["spec"]["containers"][0]["image"] for each in found}
 
-    demo.step("One line promotes the Release in staging to every prod Target")
+    demo.step("One command promotes the Release in staging to every prod Target")
     [staged], before = running("staging").values(), running("eu", "us")
     demo.check("prod runs an older image than staging", staged not in before.values())
-    demo.edit("specs/shop/checkout/prod.yaml", "checkout-v1", "checkout-v2")
-    demo.run("gitops-ctl diff", code=1)
+    demo.run("gitops-ctl versions --namespace shop")
+    demo.run("gitops-ctl promote checkout-staging checkout-prod")
     demo.commit("Promote checkout-v2")
     demo.run(f"{_SYNC} --wait")
     demo.check("both prod sites rolled in place", running("eu", "us") == dict.fromkeys(before, staged))
@@ -145,7 +157,7 @@ def _clean_up(demo: Demo) -> None:
 def _hold(demo: Demo) -> None:
     demo.step("An empty team's namespace goes; one that holds someone's Secret waits for an approval")
     demo.run("kubectl -n blog create secret generic drafts --from-literal=title=unpublished")
-    demo.run("git rm specs/trial.yaml specs/blog/team.yaml")
+    demo.run("git rm specs/trial/team.yaml specs/blog/team.yaml")
     demo.commit("Remove two teams")
     said = demo.run(_SYNC, code=1)
     demo.check("blog is held, with the line that approves it", "Namespace/blog to prune.allow" in said)

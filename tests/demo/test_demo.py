@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import psutil
 import pytest
@@ -36,8 +37,16 @@ def test_the_demo_passes_from_a_wheel_made_of_what_the_dockerfile_copies(cli, tm
     [wheel] = tmp_path.glob("dist/*.whl")
     shutil.unpack_archive(wheel, tmp_path / "site", "zip")
 
-    done = cli("demo", env={"PYTHONPATH": tmp_path / "site", "TMPDIR": scratch}, timeout=300)
-    assert done.returncode == 0 and "Every check passed" in done.stdout, done
+    # `true` stands in for the browser.
+    env = {"PYTHONPATH": tmp_path / "site", "TMPDIR": scratch, "BROWSER": "true"}
+    demo = cli.start("demo", "--ui", env=env, fresh=True)
+    eventually(lambda: demo.poll() is not None or "Ctrl-C" in demo.stderr, 400)
+    assert demo.poll() is None and "Every check passed" in demo.stdout, demo.output()
+    url = re.findall(r"^http://127\.0\.0\.1\S+", demo.stdout, re.MULTILINE)[-1]
+    with build_opener(ProxyHandler({}), HTTPCookieProcessor()).open(url) as page:
+        assert b"<html" in page.read()
+    demo.signal(signal.SIGINT)
+    assert demo.wait() == 0
     assert not list(scratch.iterdir()) and not running_in(scratch)
 
 

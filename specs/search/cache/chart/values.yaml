@@ -1,0 +1,2 @@
+image: {}
+megabytes: 32
