@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test test-ui e2e lint bench schemas constraints
+.PHONY: demo test test-ui test-alerts e2e lint bench schemas constraints
 
 demo: $(INSTALLED)
 	$(BIN)/gitops-ctl demo
@@ -13,6 +13,11 @@ test: lint
 # Needs chromium on PATH, or its path in CHROMIUM.
 test-ui: $(INSTALLED)
 	$(BIN)/pytest tests/browser
+
+# Needs promtool on PATH.
+test-alerts:
+	promtool check rules deploy/alerts.yaml
+	promtool test rules deploy/alerts_test.yaml
 
 # Real containers on a real node. Needs Linux and root, and installs the Debian packages that are missing.
 e2e: $(INSTALLED)

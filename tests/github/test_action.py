@@ -138,6 +138,18 @@ def test_a_shallow_checkout_is_told_what_to_fetch(repo, push, check, tmp_path):
     assert "fetch-depth: 0" in job.summary
 
 
+def test_a_repo_with_an_overlay_is_checked_with_the_pinned_kustomize(repo, push, check, tools, monkeypatch):
+    repo.write(
+        "specs/overlay/kustomization.yaml", {"namespace": "shop", "configMapGenerator": [{"name": "made"}]}
+    )
+    push(website("shop", "site", image="site:1"))
+    # The runner's own kustomize comes first on PATH.
+    repo.write("../runner-bin/kustomize", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(repo.path.parent / "runner-bin"), prepend=":")
+    job = check()
+    assert not job.failed and "ConfigMap/shop/made-" in job.summary, job.log
+
+
 def test_pull_request_target_is_refused(check):
     job = check(event="pull_request_target")
     assert job.failed
