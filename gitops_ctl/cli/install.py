@@ -34,6 +34,7 @@ from gitops_ctl.cli import options
 )
 @click.option("--adopt", is_flag=True, help="Passed on to `sync`.")
 @click.option("--cleanup-hook", metavar="CMD", help="Passed on to `sync`. The image must have the program.")
+@click.option("--move-from", metavar="COMMIT", help="Passed on to `sync`.")
 @click.option("--apply", is_flag=True, help="Apply the manifests instead of printing them.")
 @options.cluster
 @options.kubeconfig

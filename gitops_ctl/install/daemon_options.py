@@ -28,6 +28,7 @@ class DaemonOptions:
     helm_secret: str | None = None
     adopt: bool = False
     cleanup_hook: str | None = None
+    move_from: str | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[!-~]+", self.image):

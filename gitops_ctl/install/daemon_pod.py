@@ -96,6 +96,7 @@ def _container(daemon: DaemonOptions) -> Object:
         "ref": daemon.ref,
         "cluster": daemon.cluster,
         "cleanup-hook": daemon.cleanup_hook,
+        "move-from": daemon.move_from,
     }
     arguments = [_literal(f"--{name}={value}") for name, value in given.items() if value]
     return {

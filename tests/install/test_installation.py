@@ -227,6 +227,8 @@ def test_the_printed_manifests_apply_with_kubectl_and_let_viewers_see_status(rep
         "--git-secret=key",
         "--webhook-secret=hook",
         "--notify-secret=channels",
+        "--helm-secret=charts",
+        "--move-from=0123456789ab",
         "--ref=$(HOME)",
     )
     printed = repo.run("install", *IMAGE, *options, env={"KUBECONFIG": None})
@@ -241,10 +243,14 @@ def test_the_printed_manifests_apply_with_kubectl_and_let_viewers_see_status(rep
         lambda: (pods := cluster.list("Pod", labels=f"{DAEMON_OF}={repo.name}"))[1] and pods
     )
     [container] = pod["spec"]["containers"]
-    assert "--ref=$$(HOME)" in container["args"]
+    assert {"--ref=$$(HOME)", "--move-from=0123456789ab"} <= set(container["args"])
     env = {each["name"]: each.get("value") or each["valueFrom"] for each in container["env"]}
     assert env["GITOPS_CTL_WEBHOOK_SECRET"] == {"secretKeyRef": {"name": "hook", "key": "token"}}
     assert container["envFrom"] == [{"secretRef": {"name": "channels"}}]
+    mounts = {each["mountPath"]: each["name"] for each in container["volumeMounts"]}
+    volumes = {each["name"]: each for each in pod["spec"]["volumes"]}
+    helm_folder = env["HELM_REGISTRY_CONFIG"].removesuffix("/.dockerconfigjson")
+    assert volumes[mounts[helm_folder]]["secret"]["secretName"] == "charts"
     # -G prints the settings, and connects to nothing.
     ssh = [*shlex.split(env["GIT_SSH_COMMAND"]), "-F", "none", "-G", "127.0.0.1"]
     assert (
