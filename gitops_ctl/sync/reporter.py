@@ -15,6 +15,7 @@ from gitops_ctl.model.identity import Key
 from gitops_ctl.model.order import DEPENDENCY_NOT_READY
 from gitops_ctl.runtime.errors import Failure, ReconcileError, Waiting
 from gitops_ctl.runtime.workers import Task, Workers
+from gitops_ctl.status.spec_failures import has_failed
 from gitops_ctl.sync.app_revisions import last_changes
 from gitops_ctl.sync.commit import Commit
 from gitops_ctl.sync.documents import Documents
@@ -23,10 +24,6 @@ from gitops_ctl.sync.progress import DOCUMENT, REPORT, SyncProgress
 from gitops_ctl.sync.pruner import Pruner
 from gitops_ctl.sync.status import UNOBSERVED, AppStatus, SyncStatus
 from gitops_ctl.sync.store import GitSyncStore
-
-# Reasons of a spec's `Ready: False` that mean "not yet", and not "it failed".
-_NO_FAILURES = ("Progressing", "Stalled", "Incomplete", "InUse", "Terminating", "NamespaceTerminating")
-
 
 _Keyed = TypeVar("_Keyed", Change, Wait)
 
@@ -69,7 +66,7 @@ class Reporter:
                 if isinstance(errors[key], Failure)
             ),
             held=tuple(self._pruner.held.values()),
-            waiting=tuple(self._waiting()),
+            waiting=tuple(self._waiting(errors)),
             blocked=tuple(sorted(self._blocked(errors))),
             apps=(),
             errors=errors,
@@ -98,19 +95,20 @@ class Reporter:
                 ready = condition(obj, "Ready")
                 if not is_observed(obj):
                     found[key] = Waiting(UNOBSERVED, "the controllers of another sync have yet to see it")
-                elif ready.get("reason") == DEPENDENCY_NOT_READY:
-                    found[key] = Waiting(DEPENDENCY_NOT_READY, ready["message"])
-                elif ready.get("status") == "False" and ready["reason"] not in _NO_FAILURES:
+                elif ready.get("reason") in (DEPENDENCY_NOT_READY, "Suspended"):
+                    found[key] = Waiting(ready["reason"], ready["message"])
+                elif has_failed(obj):
                     found[key] = Failure(ready["reason"], ready["message"])
         return found
 
-    def _waiting(self) -> Iterator[Change]:
-        for task, error in sorted(self._workers.errors.items()):
-            is_own = task.reconciler == DOCUMENT or (
-                error.reason == "Suspended" and self._progress.is_own(task)
-            )
-            if isinstance(error, Waiting) and is_own and error.reason != DEPENDENCY_NOT_READY:
-                yield Change(task.key, Action.HELD, detail=str(error))
+    def _waiting(self, errors: Mapping[Key, ReconcileError]) -> Iterator[Change]:
+        """The documents that cannot be applied yet, and the specs whose children are suspended."""
+        for key, error in sorted(errors.items()):
+            if not isinstance(error, Waiting) or error.reason == DEPENDENCY_NOT_READY:
+                continue
+            of_document = self._workers.errors.get(Task(DOCUMENT, key))
+            if of_document or error.reason == "Suspended":
+                yield Change(key, Action.HELD, detail=str(of_document or error))
 
     def _blocked(self, errors: Mapping[Key, ReconcileError]) -> Iterator[Wait]:
         """The documents at the gate, the hooks that run, and the specs whose controllers wait for a Job."""
