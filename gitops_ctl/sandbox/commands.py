@@ -58,6 +58,7 @@ def api_server(binaries: Path, port: str) -> list[str]:
         "--client-ca-file=ca.crt",
         "--token-auth-file=tokens.csv",
         "--authorization-mode=RBAC",
+        "--allow-privileged=true",  # as in most real clusters
         "--service-account-issuer=https://kubernetes.default.svc",
         "--service-account-key-file=service-accounts.key",
         "--service-account-signing-key-file=service-accounts.key",
