@@ -220,6 +220,7 @@ def test_the_daemon_does_its_whole_job_with_what_install_gives_it(
 def test_the_printed_manifests_apply_with_kubectl_and_let_viewers_see_status(repo, cli, cluster, install):
     space = cluster.namespace()
     repo.write("specs/all.yaml", specs.team(team := cluster.unique("team")), specs.website(team, "shop"))
+    repo.write("specs/access.yaml", binding(team, "ClusterRole", "view"))
     repo.commit()
     options = (
         "--repo",
