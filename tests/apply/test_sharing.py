@@ -53,6 +53,10 @@ def test_a_controllers_additions_stay_until_git_changes_that_very_value(repo, cl
         ["spec.template.spec.containers[web].env[A] (by Reloader)"],
     ]
 
+    for command in (("diff", "--live"), ("status",)):
+        lines = repo.run(*command).stdout.splitlines()
+        assert any("spec.selector" in line and "rollouts" in line for line in lines), lines
+
     repo.write("specs/a.yaml", [annotated(obj, note="changed") for obj in objects])
     assert (len(sync(repo)), state()) == (4, shared)
     assert sync(repo) == {}
