@@ -10,7 +10,7 @@ from gitops_ctl.apply.writer import Writer
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model import well_known
 from gitops_ctl.model.changes import Action, Change
-from gitops_ctl.model.deletion import is_kept
+from gitops_ctl.model.deletion import is_kept, is_namespace
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import uid
 from gitops_ctl.prune.guards.guard import Evidence
@@ -45,13 +45,17 @@ class Pruning:
     async def run(self) -> None:
         plan = self._plan
         await asyncio.gather(*map(self._orphan, plan.orphans))
-        evidence = Evidence(self._writer, *plan.fates)
-        await asyncio.gather(*(self._judge(key, evidence) for key in plan.first_to_judge()))
+        evidence = self._evidence(first := plan.first_to_judge())
+        await asyncio.gather(*(self._judge(key, evidence) for key in first))
         plan.hold_with_namespaces()
         for stage in plan.stages():
             # Evidence is read anew: someone may have put data in a namespace while its contents went.
-            evidence = Evidence(self._writer, *plan.fates)
+            evidence = self._evidence(stage)
             await asyncio.gather(*(self._prune(key, evidence) for key in stage))
+
+    def _evidence(self, keys: list[Key]) -> Evidence:
+        namespaces = {key.name if is_namespace(key) else key.namespace for key in keys}
+        return Evidence(self._writer, *self._plan.fates, namespaces=len(namespaces))
 
     async def _judge(self, key: Key, evidence: Evidence) -> None:
         with self._noting_failure(key):

@@ -3,7 +3,8 @@
 from gitops_ctl.model.deletion import HoldCode
 from gitops_ctl.model.identity import GroupKind, Object
 from gitops_ctl.prune.guards import volumes
-from gitops_ctl.prune.guards.guard import Evidence, Hold
+from gitops_ctl.prune.guards.guard import Evidence
+from gitops_ctl.prune.holds import Hold
 from gitops_ctl.prune.impact import Impact
 
 

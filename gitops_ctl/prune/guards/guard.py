@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.model.identity import GroupKind, Key, Object
-from gitops_ctl.prune.holds import Hold as Hold
 from gitops_ctl.prune.impact import Fates
 
 Answer = TypeVar("Answer")
@@ -24,12 +23,15 @@ class Evidence:
         is_going: Callable[[Object], bool] = lambda obj: False,
         is_approved: Callable[[Key], bool] = lambda key: False,
         protection: Callable[[Object], str | None] = lambda obj: None,
+        *,
+        namespaces: int = 1,
     ) -> None:
+        """`namespaces` is how many will be asked about. For many, each kind is listed once for all."""
         self.writer = writer
         self.is_going = is_going  # whether an object is being pruned too, itself or with its spec
         self.fates = Fates(is_going, is_approved, protection)
         self._answers: dict[Hashable, asyncio.Task[Any]] = {}
-        self._asked: dict[GroupKind, set[str]] = defaultdict(set)
+        self._lists_singly = namespaces <= _NAMESPACES_LISTED_SINGLY
 
     async def once(self, question: Hashable, ask: Callable[[], Coroutine[Any, Any, Answer]]) -> Answer:
         if question not in self._answers:
@@ -41,9 +43,7 @@ class Evidence:
         await self.once("discovery", self.writer.discovery.refresh)
 
     async def all(self, kind: GroupKind, namespace: str = "", *, whole: bool = False) -> list[Object]:
-        """The objects of a kind. After a few namespaces, one list of the whole cluster serves the others."""
-        self._asked[kind].add(namespace)
-        query = (kind, "" if len(self._asked[kind]) > _NAMESPACES_LISTED_SINGLY else namespace, whole)
+        query = (kind, namespace if self._lists_singly else "", whole)
         by_namespace = await self.once(query, lambda: self._list(*query))
         return (
             by_namespace[namespace] if namespace else [obj for each in by_namespace.values() for obj in each]

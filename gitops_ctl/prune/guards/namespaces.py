@@ -5,13 +5,16 @@ from functools import reduce
 
 from gitops_ctl.api import git_sync
 from gitops_ctl.apply import ownership
+from gitops_ctl.apply.writer import Writer
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.builtin import VOLUME_CLAIM
 from gitops_ctl.model.deletion import HoldCode, is_in_every_namespace
 from gitops_ctl.model.identity import Key, Object
-from gitops_ctl.model.metadata import finalizers, is_terminating, owner_references
-from gitops_ctl.prune.guards.guard import Evidence, Hold
-from gitops_ctl.prune.impact import Impact, objections
+from gitops_ctl.model.metadata import finalizers, is_terminating, owner_references, uid
+from gitops_ctl.prune.guards.guard import Evidence
+from gitops_ctl.prune.holds import Hold
+from gitops_ctl.prune.impact import Fates, Impact, objections
+from gitops_ctl.runtime.batcher import Batcher
 
 _CONTROLLER_MANAGERS = ("kube-controller-manager", "k3s", "kubelite")  # by the name of the program
 _EVENTS = {("", "Event"), ("events.k8s.io", "Event")}
@@ -21,6 +24,28 @@ async def guard(namespace: Object, evidence: Evidence) -> Hold | None:
     """The policy's verdict on a Namespace alone, for a TeamNamespace's finalizer."""
     holds = objections(await impact(namespace, evidence), evidence.fates)
     return reduce(Hold.joined, holds) if holds else None
+
+
+class NamespaceGuard:
+    """The policy's verdict on a Namespace alone, for TeamNamespaces' finalizers, which share their lists."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._batcher = Batcher(self._inspect)
+
+    async def verdict(self, namespace: Object, fates: Fates) -> Hold | None:
+        found = (await self._batcher.ask(namespace))[uid(namespace)]
+        if isinstance(found, BaseException):
+            raise found
+        holds = objections(found, fates)
+        return reduce(Hold.joined, holds) if holds else None
+
+    async def _inspect(self, namespaces: list[Object]) -> dict[str, Impact | BaseException]:
+        evidence = Evidence(self._writer, namespaces=len(namespaces))
+        impacts = await asyncio.gather(
+            *(impact(each, evidence) for each in namespaces), return_exceptions=True
+        )
+        return dict(zip(map(uid, namespaces), impacts, strict=True))
 
 
 async def impact(namespace: Object, evidence: Evidence) -> Impact:
