@@ -8,7 +8,7 @@ import logging
 
 from gitops_ctl.api.kinds import BINDING, PROFILE, WEBSITE
 from gitops_ctl.api.website import KIND
-from gitops_ctl.apply.ownership import sync_of
+from gitops_ctl.apply.ownership import is_copy, sync_of
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.controllers.controller import Controller
 from gitops_ctl.controllers.owners import cleanup_sync, parents
@@ -65,6 +65,8 @@ class HookMarker:
 
     def _wanted(self, spec: Object) -> str | None:
         mark = _mark(spec)
+        if is_copy(spec):
+            return mark
         if not self._has_hook:
             return None if mark == self._sync and not is_terminating(spec) else mark
         owner = sync_of(spec)
@@ -123,6 +125,7 @@ class HookRunner:
     def _is_due(self, site: Object) -> bool:
         return (
             is_terminating(site)
+            and not is_copy(site)
             and KIND.finalizer in finalizers(site)
             and cleanup_sync(self._cache, site) == self._sync
             and well_known.annotation(site, well_known.CLEANUP_RESULT) != uid(site)

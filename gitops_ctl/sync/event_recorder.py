@@ -65,7 +65,9 @@ class EventRecorder:
             obj = next(filter(None, map(cache.get, parents(obj))), obj)
         reason = "DriftRepaired" if change.drift else change.action.capitalize()
         message = f"{change.key} {change.action}" + (f": {change.detail}" if change.detail else "")
-        self._tell(obj, reason, message, is_warning=bool(change.detail))
+        self._tell(
+            obj, reason, message, is_warning=bool(change.detail) and change.action is not Action.PRUNED
+        )
 
     async def flush(self) -> None:
         with suppress(TimeoutError):
