@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Container, Iterable, Iterator, 
 from typing import ClassVar
 
 from gitops_ctl.api import release
-from gitops_ctl.api.kind import Kind, SpecKind
+from gitops_ctl.api.kind import SpecKind
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import ignore, ownership
 from gitops_ctl.apply.plan import Claim, is_current, with_digest
@@ -26,6 +26,7 @@ from gitops_ctl.model.order import Stage
 from gitops_ctl.prune.guards.guard import Evidence
 from gitops_ctl.prune.holds import Hold
 from gitops_ctl.render.expansion import child_keys
+from gitops_ctl.runtime.batcher import Batcher
 from gitops_ctl.runtime.errors import CHANGED, Failure, ReconcileError, Retry, Waiting
 
 Wake = tuple[Key, Stage]
@@ -51,6 +52,9 @@ class Controller(ABC):
         self.stage = self.kind.reconcile_stage
         self.cache = context.cache
         self.writer = context.writer
+        self._own_crd = Batcher[None, Object | None](
+            lambda _: self.writer.fetch(self.kind.crd_key, metadata_only=True)
+        )
         self.releases = context.releases
         self.watches = ChildWatches(context.writer, set(self.kind.child_kinds) - KINDS.keys())
 
@@ -234,11 +238,11 @@ class Controller(ABC):
 
     async def leaves_children(self, obj: Object) -> bool:
         """Whether a spec that is being deleted goes alone, and its children keep running."""
-        return "orphan" in finalizers(obj) or await self.api_is_going(self.kind)
+        return "orphan" in finalizers(obj) or await self.api_is_going()
 
-    async def api_is_going(self, kind: Kind) -> bool:
+    async def api_is_going(self) -> bool:
         """Whether the kind's CRD is being deleted. That deletes its specs, but must not stop workloads."""
-        crd = await self.writer.fetch(kind.crd_key, metadata_only=True)
+        crd = await self._own_crd.ask(None)
         return crd is None or is_terminating(crd)
 
     def in_dying_namespace(self, obj: Object) -> bool:

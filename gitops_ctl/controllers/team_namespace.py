@@ -1,6 +1,7 @@
 """A TeamNamespace keeps a Namespace, its quota and its access. Deleting it never deletes others' data."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from gitops_ctl.api.team_namespace import KIND
 from gitops_ctl.apply.ownership import sync_of
@@ -12,8 +13,8 @@ from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.deletion import is_kept, why_kept
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
-from gitops_ctl.prune.guards import namespaces
-from gitops_ctl.prune.guards.guard import Evidence
+from gitops_ctl.prune.guards.namespaces import NamespaceGuard
+from gitops_ctl.prune.impact import Fates
 from gitops_ctl.render import team_namespace
 
 _ALWAYS = 3  # the children that every team has: its Namespace, its quota and its group's RoleBinding
@@ -52,17 +53,20 @@ class TeamNamespaces(Controller):
             await self.delete_children(obj, [namespace])  # first, so that a refusal leaves the quota in place
         await super().finalize(obj, status)
 
+    @cached_property
+    def _guard(self) -> NamespaceGuard:
+        return NamespaceGuard(self.writer)
+
     async def _why_kept(self, team: Object, namespace: Object) -> str | None:
         if why := why_kept(team) or why_kept(namespace):
             return why
         # A sync prunes a team after all that it had in the namespace, so what is left of that is declared.
         sync = sync_of(team)
-        evidence = Evidence(
-            self.writer,
+        fates = Fates(
             is_going=lambda obj: Key.of(team) in parents(obj),
             protection=lambda obj: "it is still declared" if sync and sync_of(obj) == sync else None,
         )
-        hold = await namespaces.guard(namespace, evidence)
+        hold = await self._guard.verdict(namespace, fates)
         is_approved = well_known.annotation(team, well_known.APPROVED) == uid(namespace)
         return hold.reason if hold and not (hold.approvable and is_approved) else None
 

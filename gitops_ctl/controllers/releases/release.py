@@ -34,7 +34,7 @@ class Releases(Controller):
 
     async def converge(self, obj: Object, status: StatusBuilder) -> None:
         key = Key.of(obj)
-        if is_terminating(obj) and await self.api_is_going(KIND):
+        if is_terminating(obj) and await self.api_is_going():
             await self.writer.remove_finalizer(obj, RELEASE_REF)  # its bindings freeze, and their sites stay
             return
         found = list(self.releases.holders(key))

@@ -20,12 +20,6 @@ _CONTROLLER_MANAGERS = ("kube-controller-manager", "k3s", "kubelite")  # by the 
 _EVENTS = {("", "Event"), ("events.k8s.io", "Event")}
 
 
-async def guard(namespace: Object, evidence: Evidence) -> Hold | None:
-    """The policy's verdict on a Namespace alone, for a TeamNamespace's finalizer."""
-    holds = objections(await impact(namespace, evidence), evidence.fates)
-    return reduce(Hold.joined, holds) if holds else None
-
-
 class NamespaceGuard:
     """The policy's verdict on a Namespace alone, for TeamNamespaces' finalizers, which share their lists."""
 
