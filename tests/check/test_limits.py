@@ -95,6 +95,17 @@ def test_a_patch_or_an_undeclared_role_is_no_way_round(repo):
     assert "cluster-admin" in refusals(repo, binding("ClusterRole", "view"), patches=patches)[0]
 
 
+def test_a_chart_or_an_overlay_is_no_way_round(repo, tools):
+    limit(repo)
+    repo.write("specs/team.yaml", team("shop"))
+    repo.write("team/Chart.yaml", "apiVersion: v2\nname: a\nversion: 1.0.0\n")
+    repo.write("team/templates/a.yaml", binding("ClusterRole", "cluster-admin"))
+    assert ["may not bind ClusterRole/cluster-admin" in each.message for each in validate(repo)] == [True]
+    repo.remove("team/Chart.yaml")
+    repo.write("team/kustomization.yaml", "resources: [templates/a.yaml]\n")
+    assert ["may not bind ClusterRole/cluster-admin" in each.message for each in validate(repo)] == [True]
+
+
 @pytest.mark.parametrize(("name", "ours"), [("edit", rbac.EDIT), ("admin", rbac.ADMIN)])
 def test_the_roles_are_those_of_a_real_cluster(cluster, name, ours):
     parts = ["view", "edit", "admin"][: 2 + (name == "admin")]

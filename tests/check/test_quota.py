@@ -123,3 +123,18 @@ def test_a_pod_is_refused_exactly_when_the_server_refuses_it(repo, cluster, even
             verdicts.append(False)
         assert verdicts[-1] == (not ours), resources
     assert verdicts.count(True) == 2
+
+
+def test_diff_live_reports_what_admission_would_refuse_and_sync_leaves_it_to_the_server(repo, cluster):
+    home = cluster.unique("shop")
+    patches = {"deployment": [{"op": "add", "path": "/spec/template/spec/hostPID", "value": True}]}
+    repo.write("specs/a.yaml", [team(home, cpu="1m"), website(home, "web", patches=patches)])
+    repo.commit()
+    result = repo.run("diff", "--live")
+    assert (result.returncode, "[quota]" in result.stderr, "[pod-security]" in result.stderr) == (
+        2,
+        True,
+        True,
+    )
+    assert repo.run("sync", "--once").returncode == 0
+    assert cluster.get("Deployment", home, "web")
