@@ -15,7 +15,7 @@ from gitops_ctl.cli import options
 def schemas(root: Path, cluster: str | None, kubeconfig: str | None, context: str | None) -> None:
     """Save the cluster's schemas for custom kinds whose CRDs are not in the repo.
 
-    Writes one file for each kind in use to .schemas/, and removes those of kinds that are no longer used.
+    Writes one file for each kind in use to .schemas/crds/, and removes those of kinds no longer in use.
     Commit them, and `validate` checks these kinds too. Only reads the cluster. Exits 1 if the cluster has no
     CRD for one of the kinds.
     """

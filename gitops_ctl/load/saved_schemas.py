@@ -15,7 +15,7 @@ from gitops_ctl.model.builtin import CRD
 from gitops_ctl.model.diagnostics import Diagnostic, Fatal, InvalidRepo, Position
 from gitops_ctl.model.identity import GroupKind, Object
 
-_FOLDER = ".schemas"  # hidden, so that no app reads it as specs
+_FOLDER = ".schemas/crds"  # hidden, so that no app reads it; `init` keeps the editor's schema beside it
 _PROSE = ("description", "example", "externalDocs", "title")
 _VALUES = ("default", "enum")
 

@@ -77,6 +77,7 @@ def test_a_kind_with_no_schema_gets_one_note_until_its_schema_is_saved(repo, clu
     group = f"{cluster.unique('store')}.example.com"
     repo.settings(specs=[{"path": "specs", "namespace": "shop"}])
     repo.write("specs/a.yaml", [bucket(group, None), bucket(group, None, "b", description="B")])
+    repo.write(".schemas/specs.json", "{}")  # as `init` writes for editors
     result = repo.run("validate")
     assert (result.returncode, result.stdout) == (0, "Valid: 2 documents, 1 note.\n")
     assert repo.run("render").stderr == ""
@@ -84,8 +85,8 @@ def test_a_kind_with_no_schema_gets_one_note_until_its_schema_is_saved(repo, clu
 
     cluster.create(crd(group, "Cluster"))
     cluster.list(f"Bucket.{group}")
-    assert repo.run("schemas").stdout == "Saved 1 schema in .schemas/.\n"
-    saved = repo.path / f".schemas/bucket.{group}.json"
+    assert repo.run("schemas").stdout == "Saved 1 schema in .schemas/crds/.\n"
+    saved = repo.path / f".schemas/crds/bucket.{group}.json"
     assert "What it is for" not in saved.read_text()
     assert [each.message for each in validate(repo)] == ["`description` must match `^[a-z]+$`"]
     assert "namespace" not in repo.run("render", "--stdout").stdout
