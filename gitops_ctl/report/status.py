@@ -108,7 +108,7 @@ def _app_rows(app: AppStatus) -> Iterator[_Row]:
         f"commit {app.revision[:12]} {commit}",
         counted(app.failed, "error") if app.failed else "",
         f"{app.held:,} held" if app.held else "",
-        f"{app.objects.ready:,}/{app.objects.total:,} objects ready",
+        f"{app.objects.ready:,}/{app.objects.total:,} objects ready" if app.objects.total else "",
     ]
     yield state, f"app {app.name}", ", ".join(filter(None, facts))
     if app.subject:
@@ -146,7 +146,7 @@ def _origin(status: ClusterStatus, root: Node) -> str:
 
 def _additions(roots: list[Node], most: int | None) -> Iterator[str]:
     lines = dict.fromkeys(
-        f"{node.object}: {each.path} is not in Git, and was written by {each.manager}"
+        f"{node.object}: {each.path} has additions by {each.manager}, which Git does not declare"
         for root in roots
         for node in root.walk()
         for each in node.additions

@@ -8,7 +8,7 @@ from gitops_ctl.model.identity import Key
 
 
 class Addition(msgspec.Struct):
-    """A field that is not in Git, and who wrote it."""
+    """A field with a value that Git does not declare, and who wrote that."""
 
     path: str
     manager: str

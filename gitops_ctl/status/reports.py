@@ -25,7 +25,7 @@ def namespace_report(records: list[AppRecord]) -> Report:
     """From the records that one sync keeps in one namespace."""
     apps = list(map(_reported_app, records))
     reason, message = verdict_of(apps)
-    if reason != "Synced":
+    if reason not in ("Synced", "Progressing"):  # what waits is listed by itself
         message = (
             next((each.message for each in records if _STATES.get(each.outcome) == reason), "") or message
         )

@@ -31,6 +31,10 @@ async def resolve_scope(client: Client, discovery: Discovery, request: Request) 
     """Falls back to one namespace for a caller who may not read the whole cluster."""
     key = None
     if request.object is not None:
+        if DNS_LABEL.fullmatch(name := request.object):
+            raise Fatal(
+                f"{name} is not an object's KIND/NAMESPACE/NAME: did you mean -n {name}, or --app {name}?"
+            )
         key = parse_object(discovery, request.object, request.namespace or client.namespace)
         if request.namespace not in (None, key.namespace):
             raise Fatal(f"{key} is not in the namespace {request.namespace}")

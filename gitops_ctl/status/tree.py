@@ -8,7 +8,7 @@ from gitops_ctl.api.kinds import BINDING, PROFILE, RELEASE, SPEC_KINDS, WEBSITE
 from gitops_ctl.apply.additions import additions
 from gitops_ctl.apply.health import StorageClasses, condition, health, is_observed
 from gitops_ctl.apply.ownership import sync_of
-from gitops_ctl.apply.suspensions import affects_suspensions, whole_team_key
+from gitops_ctl.apply.suspensions import SUSPENSION, affects_suspensions, whole_team_key
 from gitops_ctl.controllers.owners import own_suspension, parents, with_owners
 from gitops_ctl.controllers.releases.holders import holders, names
 from gitops_ctl.kube.cache import Cache
@@ -106,7 +106,12 @@ class ObjectTree:
         return self._nodes[key]
 
     def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:
-        if self._nodes and affects_suspensions(key, old, new):
+        if key.group_kind == SUSPENSION:
+            named = {dig(each, "spec", "object") for each in (old, new)}
+            self._changed.update(
+                each for each in self._nodes if each.namespace == key.namespace or str(each) in named
+            )
+        elif self._nodes and affects_suspensions(key, old, new):
             self._nodes.clear()
         if key.group_kind in self._kinds:
             self._changed.add(key)

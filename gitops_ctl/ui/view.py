@@ -149,6 +149,8 @@ class View:
 
     def _resume_command(self, problem: Problem) -> str:
         """With the context, so that a terminal on another cluster does not resume something there."""
+        if self.collector.scope.namespace and not (problem.object or problem.namespace):
+            return ""  # a namespace's records do not tell a suspended sync from a suspended object
         context = self.collector.client.context
         target = ["-n", problem.namespace] if problem.namespace else ["--name", problem.sync]
         target = [problem.object] if problem.object else target

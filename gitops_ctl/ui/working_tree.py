@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from gitops_ctl.diff.findings import Topic
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.timestamps import timestamp
 from gitops_ctl.report.diff.lines import value_lines
@@ -62,7 +63,8 @@ class WorkingTreeDiff:
 
 
 def _finding_row(finding: Object) -> Object:
-    return finding | {"approval": finding["approval"] and approval_line(finding["approval"])}
+    title = Topic[finding["topic"].upper()].value
+    return finding | {"title": title, "approval": finding["approval"] and approval_line(finding["approval"])}
 
 
 def _change_row(view: View, change: Object) -> Object:

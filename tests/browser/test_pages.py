@@ -1,4 +1,5 @@
 import re
+import shlex
 import signal
 
 from playwright.sync_api import expect
@@ -58,6 +59,13 @@ def test_problems_appear_by_themselves_and_lead_to_the_stuck_pod(repo, cluster, 
     assert page.locator("main img, main b").count() == 0 and fits_a_phone(page)
     attention.get_by_role("button", name=re.compile("^Copy - ")).click()
     assert page.evaluate("navigator.clipboard.readText()") == f"- PersistentVolumeClaim/{blog}/data"
+
+    resume = attention.locator("code", has_text="gitops-ctl resume").inner_text()
+    assert repo.run(*shlex.split(resume)[1:]).returncode == 0
+    expect(attention.locator(".badge")).to_have_text(["Failed", "Held", "Stalled"])
+    assert repo.run("suspend", "-n", blog, "--reason", "freeze").returncode == 0
+    expect(attention.locator(".badge")).to_have_text(["Failed", "Held", "Stalled", "Suspended"])
+    expect(attention).to_contain_text(f"gitops-ctl resume -n {blog}")
 
     card(page, "Apps").get_by_role("link", name=shop, exact=True).click()
     page.get_by_role("link", name="History").click()

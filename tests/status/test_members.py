@@ -61,6 +61,7 @@ def test_a_member_sees_what_happened_to_their_commit_and_nothing_of_other_teams(
         ([], "-n NAMESPACE"),
         (["-n", "kube-system"], "forbidden"),
         (["-n", "a/b"], "lower-case"),
+        ([shop], f"did you mean -n {shop}"),
     ):
         done = member(*args)
         assert done.returncode == 2 and advice in done.stderr, done

@@ -145,6 +145,6 @@ def test_objects_that_could_not_be_created_count_and_a_refused_pod_has_its_cause
         done.returncode == 1 and "1 of 4 objects are ready; 2 that Git declares are missing." in done.stdout
     )
     assert 'serviceaccount "absent" not found' in line_of(done, f"StatefulSet/{space}/db")
-    assert f"ConfigMap/{space}/here: data.extra is not in Git, and was written by Terraform" in done.stdout
+    assert f"ConfigMap/{space}/here: data.extra has additions by Terraform" in done.stdout
     never_made = repo.run("status", f"ConfigMap/{space}-absent/a")
     assert never_made.returncode == 1 and f"error      ConfigMap/{space}-absent/a: " in never_made.stdout

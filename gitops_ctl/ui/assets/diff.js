@@ -2,6 +2,8 @@ import { h } from "./dom.js";
 import { objectName } from "./tree.js";
 import { ago, badge, card, empty, heading, notes, number, pager, snippet } from "./widgets.js";
 
+const FINDING_STATES = { failed: "failed", held: "held", may_be_held: "held", rolls: "note" };
+const LINES_IN_VIEW = 16;
 const SIGNS = { "+": "added", "-": "removed", "~": "changed" };
 
 export const title = () => "Working tree";
@@ -23,7 +25,7 @@ function comparison({ summary, findings, changes, notes: remarks }) {
   return [
     notes(remarks),
     findings.total > 0 && card("Check before merging", h("span.count", number(findings.total)),
-      h("ul.problems", findings.items.map(finding)), pager(findings, "findings")),
+      h("ul.problems.findings", findings.items.map(finding)), pager(findings, "findings")),
     card("Changes",
       h("span.tools", Object.entries(summary).filter(([, count]) => count).map(([action, count]) =>
         h("span.action", { "data-action-kind": action }, `${number(count)} ${action}`))),
@@ -31,14 +33,15 @@ function comparison({ summary, findings, changes, notes: remarks }) {
   ];
 }
 
-function finding({ topic, subject, message, approval }) {
-  const state = topic === "held" || topic === "failed" ? topic : "stalled";
-  return h("li", { "data-state": state }, badge(state, state === "stalled" ? "Check" : undefined),
-    h("div.body", h("strong", subject), h("p", message), approval && snippet("To approve, add this under prune.allow in gitops.yaml", approval)));
+function finding({ topic, title, subject, message, approval }) {
+  const state = FINDING_STATES[topic] ?? "stalled";
+  return h("li", { "data-state": state }, badge(state, title.split(":")[0]),
+    h("div.body", h("strong", subject), message && h("p", message), approval && snippet("To approve, add this under prune.allow in gitops.yaml", approval)));
 }
 
 function change({ action, id, exists, remarks, lines }) {
   return h("li", { "data-key": id },
-    h("div.subject", h("span.action", { "data-action-kind": action }, action), objectName(id, { linked: exists }), h("span.muted", remarks)),
+    h("div.subject", h("span.action", { "data-action-kind": action }, action), objectName(id, { linked: exists }), h("span.muted", remarks),
+      lines.length > LINES_IN_VIEW && h("span.tag", `${number(lines.length)} lines: scroll for all`)),
     lines.length > 0 && h("pre.text", { tabindex: 0 }, lines.map((line) => h(`span.diff-line.${SIGNS[line[0]] ?? "same"}`, `${line}\n`))));
 }

@@ -38,7 +38,7 @@ function details(data) {
   return [
     waiting(data.waiting),
     data.children.total > 0 && card("Children", h("span.count", number(data.children.total)), tree(data.children.items), pager(data.children)),
-    data.additions.length > 0 && card("Foreign additions", h("span.muted", "Fields that are not in Git"),
+    data.additions.length > 0 && card("Foreign additions", h("span.muted", "Values that Git does not declare"),
       table(["Field", "Written by"], data.additions.map(({ path, manager }) => ({ cells: [h("code", path), manager] })))),
     data.conditions.length > 0 && card("Conditions", null,
       table(["Type", "Status", "Reason", "Message", "Since"], data.conditions.map((each) => ({
