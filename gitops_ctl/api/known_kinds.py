@@ -61,9 +61,11 @@ def minor(version: str) -> int:
 def plural(kind: str) -> str:
     """The kind's resource name, by Kubernetes' convention. A CRD is free to choose another."""
     name = kind.lower()
-    if name.endswith("y") and not name.endswith(("ay", "ey")):
+    if name.endswith("y") and not name.endswith(("ay", "ey", "oy", "uy")):
         return f"{name[:-1]}ies"
-    return name if name == "endpoints" else f"{name}es" if name.endswith("s") else f"{name}s"
+    return (
+        name if name == "endpoints" else f"{name}es" if name.endswith(("s", "x", "ch", "sh")) else f"{name}s"
+    )
 
 
 def is_typo(word: str, meant: str | None) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from gitops_ctl.check.workloads import items
 from gitops_ctl.model.builtin import RBAC
-from gitops_ctl.model.nested import dig
 
 READ = frozenset({"get", "list", "watch"})
 WRITE = frozenset({"create", "update", "patch", "delete", "deletecollection"})
@@ -86,16 +86,12 @@ CLUSTER_ADMIN = grant(["*"], {"*": "*"})
 def rules_of(role: Any) -> list[Rule]:
     """The rules of a Role or ClusterRole, in order. The role may be malformed, or None."""
     fields = ("apiGroups", "resources", "verbs", "resourceNames")
-    return [Rule(*(_words(dig(rule, field)) for field in fields)) for rule in _listed(dig(role, "rules"))]
+    return [Rule(*(_words(rule, field) for field in fields)) for _, rule in items(role, "rules")]
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def _words(value: Any) -> frozenset[str]:
+def _words(rule: Any, field: str) -> frozenset[str]:
     return frozenset(
-        "" if each is None else str(each) for each in _listed(value)
+        "" if each is None else str(each) for _, each in items(rule, field)
     )  # the server reads null as ""
 
 

@@ -16,6 +16,7 @@ from gitops_ctl.check.workloads import containers, thousandths
 from gitops_ctl.model.diagnostics import FieldPath, Problem
 from gitops_ctl.model.identity import Object
 from gitops_ctl.model.nested import dig
+from gitops_ctl.render.selectors import selects
 
 Rule = Callable[[Any], Iterable[Problem]]
 
@@ -70,29 +71,19 @@ def _unique_port_names(owner: Object) -> Iterator[Problem]:
 # Workloads
 
 
-def selects(selector: Object, labels: Object) -> bool:
-    """Whether a LabelSelector matches these labels."""
-    return selector.get("matchLabels", {}).items() <= labels.items() and all(
-        (
-            labels.get(term.get("key")) in term.get("values", ())
-            if term.get("operator") in ("In", "NotIn")
-            else term.get("key") in labels
-        )
-        == (term.get("operator") in ("In", "Exists"))
-        for term in selector.get("matchExpressions", ())
-    )
-
-
 def _selector_matches_template(spec: Object) -> Iterator[Problem]:
     if (selector := spec.get("selector")) is None or "template" not in spec:
         return
     labels = dig(spec, "template", "metadata", "labels") or {}
     at = ("template", "metadata", "labels")
+    terms = [
+        {"key": "", "operator": "", "values": (), **each} for each in selector.get("matchExpressions", ())
+    ]
     if not any(selector.values()):
         yield Problem(
             ("selector",), "the selector is empty", "list pod labels in `matchLabels`", check="selector"
         )
-    elif not selects(selector, labels):
+    elif not selects({**selector, "matchExpressions": terms}, labels):
         wrong = [name for name, value in selector.get("matchLabels", {}).items() if labels.get(name) != value]
         hint = f"give the pods the label `{wrong[0]}: {selector['matchLabels'][wrong[0]]}`" if wrong else ""
         message = "the selector does not match the pod template's labels"
