@@ -33,6 +33,7 @@ class Refused(Exception):
 
 def decide(
     fields: Sequence[RandomField],
+    bodies: Mapping[Key, Object],
     stored: Mapping[str, Kept],
     live: Mapping[Key, Object | None],
     now: datetime,
@@ -55,17 +56,27 @@ def decide(
             raise Refused(field, "now needs a hash of a random value that the cluster already has")
         holes = fresh[field.name] | known[field.name]
         values[field.name], kept[field.name] = field.filled(holes), Kept(field.basis, holes)
-    must_roll = renewed or any(
-        (before := field.value_in(live.get(field.key))) and before != values[field.name]
-        for field in with_holes
-        if field.name not in stored
-    )
+    must_roll = renewed or _changes_fixed_data(fields, bodies, live)
     for field in fields:
         if field.holes is None:
             found = field.value_in(live.get(field.key))
             value = _computed(field, stored.get(field.name), found, must_roll=must_roll, keeps_any=keeps_any)
             values[field.name], kept[field.name] = value, Kept(field.basis, value=value)
     return decision
+
+
+def _changes_fixed_data(
+    fields: Sequence[RandomField], bodies: Mapping[Key, Object], live: Mapping[Key, Object | None]
+) -> bool:
+    """Whether a live Secret or ConfigMap gets a real change, for which no stored basis can vouch."""
+    random = {(field.key, field.path): field for field in fields}
+    for key, obj in live.items():
+        old, new = (each.get("data") or {} for each in (obj or bodies[key], bodies[key]))
+        for name, value in new.items() if obj else ():
+            field = random.get((key, ("data", name)))
+            if not (field.fits(old.get(name)) if field else old.get(name) == value):
+                return True
+    return False
 
 
 def _hashes_random(hole: str) -> bool:

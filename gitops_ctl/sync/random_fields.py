@@ -60,6 +60,12 @@ class RandomField:
                 return None
         return value
 
+    def fits(self, value: Any) -> bool:
+        """Whether a live field differs from this one by chance alone."""
+        if self.holes is None:
+            return value is not None
+        return (found := self.holes_in(value)) is not None and self.filled(found) == value
+
     def holes_in(self, value: Any) -> dict[str, str] | None:
         """The values that a live field has in the holes. None if they cannot be told from the rest of it."""
         text = decoded(value) if self.is_base64 and isinstance(value, str) else value

@@ -64,17 +64,18 @@ class RandomValues:
     ) -> _Release:
         fields = [field for each in members for field in random_fields(each.key, each.body, each.fresh or {})]
         unknown = {field.key for field in fields if field.name not in stored}
+        bodies, live = (
+            {each.key: each.body for each in members},
+            {key: await self._fetch(key) for key in unknown},
+        )
         try:
-            values, kept = decide(
-                fields, stored, {key: await self._fetch(key) for key in unknown}, datetime.now(UTC)
-            )
+            values, kept = decide(fields, bodies, stored, live, datetime.now(UTC))
         except Refused as refusal:
             raise Failure("RandomValue", str(refusal), Retry.LATER) from None
         # An object that is absent may only be invalid for now, or come back with a revert.
         present = {str(key) for key in documents if key.namespace in ("", store.namespace) or key in unknown}
         kept = {name: each for name, each in stored.items() if name.partition(" ")[0] not in present} | kept
 
-        bodies = {each.key: each.body for each in members}
         for field in fields:
             bodies[field.key] = with_value(bodies[field.key], field.path, values[field.name])
         if store in bodies:

@@ -20,7 +20,9 @@ def run(fields, stored=None, live=None):
     """`fields` has each one's template and fresh value. Returns the values, and what to store."""
     template, fresh = ({"data": {name: pair[side] for name, pair in fields.items()}} for side in (0, 1))
     found = list(random_fields(KEY, template, fresh))
-    values, kept = decide(found, stored or {}, {KEY: live and {"data": live}}, datetime.now(UTC))
+    values, kept = decide(
+        found, {KEY: template}, stored or {}, {KEY: live and {"data": live}}, datetime.now(UTC)
+    )
     return {field.path[-1]: values[field.name] for field in found}, kept
 
 
@@ -76,3 +78,14 @@ def test_a_salted_hash_changes_with_its_password_only():
     assert run({"auth": (f"me:{salted('b')}", "me:$2a$two")}, stored)[0] == {"auth": "me:$2a$two"}
     with pytest.raises(Refused, match="hash of a random value"):
         run({"password": (R, "fresh1"), "auth": (salted(R), "$2a$two")}, run({"password": (R, "first1")})[1])
+
+
+@pytest.mark.parametrize(("level", "checksum"), [("info", "live"), ("debug", "fresh")])
+def test_adopting_rolls_the_pods_only_for_a_real_change(level, checksum):
+    def obj(checksum, auth, level):
+        return {"metadata": {"annotations": {"checksum": checksum}}, "data": {"auth": auth, "level": level}}
+
+    body = obj("probed", salted("a"), level)
+    fields = list(random_fields(KEY, body, obj("fresh", "$2a$two", level)))
+    live = {KEY: obj("live", "$2a$one", "info")}
+    assert decide(fields, {KEY: body}, {}, live, datetime.now(UTC)).values[fields[0].name] == checksum

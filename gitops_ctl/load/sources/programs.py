@@ -26,7 +26,7 @@ _OFFLINE = {
     "TZ": "UTC",
     # A build is short, and others run beside it: more threads and early collections only cost time.
     "GOMAXPROCS": "1",
-    "GOGC": "400",
+    "GOGC": "off",
     "GOMEMLIMIT": "256MiB",
 }
 
