@@ -24,12 +24,13 @@ from gitops_ctl.load.sources.remotes import Remotes
 from gitops_ctl.model.diagnostics import FieldPath, InvalidRepo, Position
 from gitops_ctl.model.identity import Object, digest
 from gitops_ctl.model.metadata import with_metadata
+from gitops_ctl.model.nested import dig
 from gitops_ctl.yamlio.reader import ParseError, normalised, parse
 from gitops_ctl.yamlio.yaml_file import YamlFile
 
 REPO = "repo"  # the copy's folder for the repo's own files
 _ORIGIN = "config.kubernetes.io/origin"
-_MOST_FOLDERS = 1000
+_MOST_FOLDERS, _DEEPEST = 1000, 32
 # Field names are in lower case here, as kustomize reads them in any case.
 _BASES = {"resources", "bases", "components"}
 _PLUGINS = {"generators", "transformers", "validators"}
@@ -85,6 +86,7 @@ class Kustomization:
         self.read: dict[str, File] = {}  # the repo's files, as they are there
         self._root, self._remotes = _Folder(files, folder_of(path)), remotes
         self._visited: set[str] = set()
+        self._depth = 0
         self._keeps_origins = False
         self._copied_from: dict[str, str] = {}
 
@@ -161,7 +163,11 @@ class Kustomization:
         if not (path := kustomization_in(base.files, base.path) or ""):
             what = "kustomization in" if base.files.listing(base.path) else "file or folder at"
             raise BuildError(f"found no {what} `{reference}`", "check the path, and that it is committed")
+        self._depth += 1
+        if self._depth > _DEEPEST:
+            raise BuildError(f"kustomizations include each other past the limit of {_DEEPEST} levels")
         self._visit(base, path, configures)
+        self._depth -= 1
         return posixpath.relpath(f"/{base.in_copy(base.path)}", f"/{folder.in_copy(folder.path)}")
 
     def _remote_base(self, reference: str) -> _Folder | None:
@@ -289,5 +295,8 @@ def _is_named(field: str, reference: str) -> bool:
 
 
 def _inline(reference: str) -> bool:
-    """Whether the field holds YAML itself, in place of a path."""
-    return "\n" in reference or ": " in reference or reference.startswith("{")
+    """Whether the field holds an object itself. kustomize takes any other text for a path or a URL."""
+    with suppress(ParseError):
+        objects = [] if is_remote(reference) else list(filter(None, parse(normalised(reference.encode()))))
+        return bool(objects) and all(dig(obj, "kind") and dig(obj, "metadata", "name") for obj in objects)
+    return False

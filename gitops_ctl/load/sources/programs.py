@@ -1,16 +1,16 @@
 """Running helm and kustomize with no credentials, and within limits on time, output and memory."""
 
 import os
-import selectors
-import signal
 import subprocess
 import sys
-import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import IO
 
+from gitops_ctl.git.program import _end as end_process
 from gitops_ctl.load.sources.build import BuildError, File, find_program
 
 SECONDS = 60
@@ -38,6 +38,8 @@ class ProgramFailed(BuildError):
 @contextmanager
 def copy_of(files: Mapping[str, File]) -> Iterator[Path]:
     """A temporary folder that holds these files and nothing else."""
+    if any(".." in path.replace("\\", "/").split("/") for path in files):  # Git can store such a name
+        raise BuildError("a file or folder is named `..`")
     with TemporaryDirectory(prefix="gitops-ctl-") as name:
         folder = Path(name).resolve()
         for parent in {path.rpartition("/")[0] for path in files}:
@@ -48,7 +50,8 @@ def copy_of(files: Mapping[str, File]) -> Iterator[Path]:
 
 
 def run_offline(program: str, args: Sequence[str], folder: Path, request: bytes = b"") -> bytes:
-    return run(program, args, folder, {**_OFFLINE, "HOME": str(folder / "home")}, request)
+    env = {name: os.environ[name] for name in ("SYSTEMROOT", "TMPDIR", "TEMP") if name in os.environ}
+    return run(program, args, folder, {**env, **_OFFLINE, "HOME": str(folder / "home")}, request)
 
 
 def run(
@@ -60,17 +63,12 @@ def run(
     with subprocess.Popen(
         command, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
     ) as process:
-        try:
-            if sys.platform == "linux":
-                import resource
+        if sys.platform == "linux":
+            import resource
 
-                with suppress(OSError):  # it has ended, or has a lower limit already
-                    resource.prlimit(process.pid, resource.RLIMIT_DATA, (MAX_MEMORY_BYTES,) * 2)
-            output, errors = _exchange(program, process, request)
-        except BaseException:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            raise
+            with suppress(OSError):  # it has ended, or has a lower limit already
+                resource.prlimit(process.pid, resource.RLIMIT_DATA, (MAX_MEMORY_BYTES,) * 2)
+        output, errors = _exchange(program, process, request)
     if process.returncode:
         said = errors.decode(errors="replace").replace(f"{folder}/", "")
         if "out of memory" in said or "cannot allocate memory" in said:
@@ -83,34 +81,29 @@ def run(
 
 def _exchange(program: str, process: subprocess.Popen[bytes], request: bytes) -> tuple[bytes, bytes]:
     """Like `communicate`, which has no limit on the output."""
+
+    def send(stream: IO[bytes]) -> None:
+        with suppress(OSError), stream:  # it has ended without reading
+            stream.write(request)
+
+    def receive(stream: IO[bytes]) -> bytes:
+        data = stream.read(MAX_OUTPUT_BYTES + 1)
+        if len(data) > MAX_OUTPUT_BYTES:
+            end_process(process)
+            raise BuildError(f"{program} printed more than the limit of {MAX_OUTPUT_BYTES // 2**20} MiB")
+        return data
+
     assert process.stdin and process.stdout and process.stderr
-    deadline, unsent = time.monotonic() + SECONDS, memoryview(request)
-    received = {process.stdout.fileno(): bytearray(), process.stderr.fileno(): bytearray()}
-    os.set_blocking(process.stdin.fileno(), False)
-    with selectors.DefaultSelector() as selector:
-        selector.register(process.stdin, selectors.EVENT_WRITE)
-        for number in received:
-            selector.register(number, selectors.EVENT_READ)
-        while selector.get_map():
-            if (left := deadline - time.monotonic()) <= 0:
+    with ThreadPoolExecutor(3) as pool:
+        pool.submit(send, process.stdin)
+        output, errors = pool.submit(receive, process.stdout), pool.submit(receive, process.stderr)
+        try:
+            if wait([output, errors], SECONDS).not_done:
                 raise BuildError(f"{program} did not finish within the limit of {SECONDS} s")
-            for ready, _ in selector.select(left):
-                if ready.fd not in received:
-                    try:
-                        unsent = unsent[os.write(ready.fd, unsent) :]
-                    except BrokenPipeError:
-                        unsent = unsent[:0]
-                    if not unsent:
-                        selector.unregister(process.stdin)
-                        process.stdin.close()
-                elif chunk := os.read(ready.fd, 2**16):
-                    received[ready.fd] += chunk
-                else:
-                    selector.unregister(ready.fd)
-            if sum(map(len, received.values())) > MAX_OUTPUT_BYTES:
-                raise BuildError(f"{program} printed more than the limit of {MAX_OUTPUT_BYTES // 2**20} MiB")
-    output, errors = received.values()
-    return bytes(output), bytes(errors)
+            return output.result(), errors.result()
+        except BaseException:
+            end_process(process)
+            raise
 
 
 def _complaint(stderr: str) -> str:

@@ -1,5 +1,7 @@
 """Kustomizations, built by the real kustomize."""
 
+import json
+
 import pytest
 
 from gitops_ctl.load.loader import Loader
@@ -108,6 +110,23 @@ def test_a_file_outside_the_folder_works_as_in_flux(shop):
     shop.write("shared/web.yaml", DEPLOYMENT)
     printed = program(shop, "kustomize", "build", "--load-restrictor=LoadRestrictionsNone", "specs/prod")
     assert differences(load(shop), printed) == {}
+
+
+def test_patches_and_transformers_can_be_written_inline(shop):
+    patch = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {replicas: 2}"
+    specs = [{"path": "metadata/name"}]
+    prefix = json.dumps(document("builtin", "PrefixTransformer", None, "p", prefix="a-", fieldSpecs=specs))
+    fields = {"patchesStrategicMerge": [patch], "transformers": [prefix]}
+    write_kustomization(shop, "specs/prod", resources=["../base"], namespace="shop", **fields)
+    assert differences(load(shop), program(shop, "kustomize", "build", "specs/prod")) == {}
+
+
+def test_a_chain_of_bases_past_the_limit_is_an_error_of_its_app(repo):
+    write_kustomization(repo, "specs", resources=["../bases/0"])
+    for number in range(300):
+        write_kustomization(repo, f"bases/{number}", resources=[f"../{number + 1}"])
+    (error,) = load(repo).diagnostics
+    assert (error.app, "32 levels" in error.message) == ("specs", True)
 
 
 def test_no_plugin_is_run(repo):
