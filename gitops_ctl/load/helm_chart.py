@@ -14,6 +14,7 @@ HELM_CHART = GroupKind("gitops-ctl.dev", "HelmChart")
 API_VERSION = "gitops-ctl.dev/v1alpha1"
 CHART_NAME = re.compile(r"\w[-\w.]*(/\w[-\w.]*)*")
 CHART_REPO = re.compile(r"(https?|oci)://[^/\s@]+(/[^\s?#]*)?")
+EXACT_VERSION = re.compile(r"v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.\w]+)?")
 
 _Repo = Annotated[
     str,
@@ -23,9 +24,7 @@ _Repo = Annotated[
         "log in with `helm repo add` or `helm registry login`",
     ),
 ]
-_Version = Annotated[
-    str, form(r"v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.\w]+)?", "an exact version", "write it like 20.1.0")
-]
+_Version = Annotated[str, form(EXACT_VERSION.pattern, "an exact version", "write it like 20.1.0")]
 
 
 class _Spec(Fields):

@@ -12,6 +12,7 @@ from msgspec import Struct
 from gitops_ctl.config.settings import SETTINGS_FILE
 from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, Position
 from gitops_ctl.model.identity import Object, digest
+from gitops_ctl.model.nested import dig
 
 
 class BuildError(Exception):
@@ -56,6 +57,14 @@ class Built(Struct, array_like=True):
     written_in: str = ""  # the file or template that it comes from, as the program names it
     decrypted: Object | None = None  # `obj` with the values that SOPS revealed, if it has any
     fresh: Object | None = None  # the object with newly generated random values, if it has any
+
+    @property
+    def kind(self) -> str:
+        return str(dig(self.obj, "kind") or "")
+
+    @property
+    def name(self) -> str:
+        return str(dig(self.obj, "metadata", "name") or "")
 
 
 class Output(Struct):

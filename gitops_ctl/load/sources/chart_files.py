@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from gitops_ctl.config.settings import App
-from gitops_ctl.load.helm_chart import CHART_NAME, CHART_REPO
+from gitops_ctl.load.helm_chart import CHART_NAME, CHART_REPO, EXACT_VERSION
 from gitops_ctl.load.listing import CHART_FILE
 from gitops_ctl.load.sources.addresses import ChartAddress
 from gitops_ctl.load.sources.build import BuildError, File
@@ -67,7 +67,7 @@ class ChartFiles:
         is_remote = CHART_REPO.fullmatch(repo) is not None
         archive = re.compile(rf"charts/{re.escape(name)}-(v?\d+\.\d+\.\d+[^/]*)\.tgz")
         for found in filter(None, map(archive.fullmatch, sorted(vendored))):
-            if not _is_exact(version) or found[1].lstrip("v") == version.lstrip("v"):
+            if not EXACT_VERSION.fullmatch(version) or found[1].lstrip("v") == version.lstrip("v"):
                 if is_remote:
                     self._remotes.note_vendored(address, chart[found[0]], found[1])
                 return {}
@@ -86,13 +86,9 @@ class ChartFiles:
         return {f"charts/{name}-{file.version[:8]}.tgz": file}
 
 
-def _is_exact(version: str) -> bool:
-    return re.fullmatch(r"v?\d+\.\d+\.\d+([-+][-+.\w]+)?", version) is not None
-
-
 def _resolved(dependency: Object, locked: list[Object]) -> Object:
     """A range stands for the version that Chart.lock has. Without one, gitops.lock keeps the version."""
-    if _is_exact(str(dependency.get("version"))):
+    if EXACT_VERSION.fullmatch(str(dependency.get("version"))):
         return dependency
     same = (each for each in locked if all(each.get(f) == dependency.get(f) for f in ("name", "repository")))
     return next(same, dependency)

@@ -1,7 +1,6 @@
 """Rendering a HelmChart with `helm template`."""
 
 import re
-from base64 import b64encode
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,11 +14,10 @@ from gitops_ctl.load.recognition import flattened
 from gitops_ctl.load.sources import archives, probe
 from gitops_ctl.load.sources.build import Build, BuildError, Built, File, Output, digest_of
 from gitops_ctl.load.sources.chart_traits import Traits, traits_of
-from gitops_ctl.load.sources.values import ENCRYPTED, ValuesFile, leaves, merged, with_value
-from gitops_ctl.model.diagnostics import FieldPath, Position
+from gitops_ctl.load.sources.encrypted_values import check_placeholders, with_decrypted
+from gitops_ctl.load.sources.values import ValuesFile, each_text, merged
+from gitops_ctl.model.diagnostics import Position
 from gitops_ctl.model.identity import Key, Object, digest
-from gitops_ctl.model.nested import dig
-from gitops_ctl.model.redaction import is_secret
 from gitops_ctl.yamlio.reader import ParseError, normalised, parse
 from gitops_ctl.yamlio.writer import dump
 
@@ -27,17 +25,6 @@ FOLDER, ARCHIVE = "chart", "chart.tgz"  # what a chart is called in the copy tha
 _built_in_apis = cache(api_versions)
 _SOURCE = re.compile(rb"^---\n# Source: (.*)\n", re.MULTILINE)
 _TEMPLATE_IN_ERROR = re.compile(r"[-\w.]+/((?:charts|templates)/[-\w./]+\w)(?::(\d+))?")
-_KEEP_IN_SECRETS = (
-    "encrypt only the values that the chart puts in a Secret, or use its option for an existing one"
-)
-
-
-def _base64_forms(text: str) -> list[str]:
-    """What the text's base64 holds, at each of the three offsets that it can have in a longer one."""
-    return [b64encode(b"." * shift + text.encode()).decode()[4:-4] for shift in range(3)]
-
-
-_SHOWS_ENCRYPTED = re.compile("|".join(map(re.escape, [ENCRYPTED, *_base64_forms(ENCRYPTED)])), re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -91,10 +78,8 @@ class _Renderer:
         if self.release.is_encrypted:  # a placeholder need not fit the schema of the values
             renderer = replace(self, args=[*self.args, "--skip-schema-validation"])
         objects = renderer._masked(msgspec.json.decode(self.release.values))
-        for each in objects if self.release.is_encrypted else ():
-            for at, value in leaves(each.obj):
-                if _SHOWS_ENCRYPTED.search(f"{at}{value}") and not _is_secret_data(each.obj, at):
-                    raise _leak(each.obj, at)
+        if self.release.is_encrypted:
+            check_placeholders(objects)
         return Output(objects, any(each.fresh and not is_left_out(each.obj) for each in objects))
 
     def reveal(self, output: Output) -> Callable[[], Output] | None:
@@ -110,18 +95,7 @@ class _Renderer:
         except BuildError as error:
             hint = "its message is left out, as it can quote them; run `helm template` to see it"
             raise BuildError("helm failed with the decrypted values", hint, error.at) from None
-        if [_name(each.obj) for each in secret] != [_name(each.obj) for each in public.objects]:
-            raise BuildError("which objects the chart makes depends on an encrypted value", _KEEP_IN_SECRETS)
-        objects = []
-        for shown, real in zip(public.objects, secret, strict=True):
-            checksums = _checksums_that_differ(shown.obj, real.obj)
-            fresh = real.fresh
-            for at in checksums if fresh else ():
-                if _at(fresh, at) == _at(real.obj, at):  # not random, so the secret could be guessed from it
-                    fresh = with_value(fresh, at, _at(shown.obj, at))
-            decrypted = real.obj if is_secret(real.obj) and real.obj != shown.obj else None
-            objects.append(Built(shown.obj, shown.written_in, decrypted, fresh))
-        return Output(objects, public.has_random_values)
+        return Output(with_decrypted(public.objects, secret), public.has_random_values)
 
     def _masked(self, values: Object) -> list[Built]:
         """The objects with placeholders for their random values."""
@@ -136,7 +110,7 @@ class _Renderer:
             probed = self._objects(self._template(probing, dump([_edited(values)]).encode()))
         except BuildError:
             probed = []
-        if [dig(each.obj, "kind") for each in probed] != [dig(each.obj, "kind") for each in real]:
+        if [each.kind for each in probed] != [each.kind for each in real]:
             if self._template(chart, request) == printed:
                 return real
             hint = "set them in its values, in a SOPS file"
@@ -145,7 +119,7 @@ class _Renderer:
         names = {
             old: new
             for one, other in zip(real, probed, strict=True)
-            if isinstance(old := _name(one.obj)[1], str) and (new := str(_name(other.obj)[1])) != old
+            if (old := one.name) and (new := other.name) != old
         }
         objects = []
         for one, other in zip(real, probed, strict=True):
@@ -189,51 +163,10 @@ def template_position(release: Release, said: str) -> Position | None:
     return None
 
 
-def _name(obj: Any) -> tuple[Any, Any]:
-    return dig(obj, "kind"), dig(obj, "metadata", "name")
-
-
-def _is_secret_data(obj: Any, at: FieldPath) -> bool:
-    return isinstance(obj, dict) and is_secret(obj) and len(at) == 2 and at[0] in ("data", "stringData")
-
-
-def _leak(obj: Any, at: FieldPath) -> BuildError:
-    where = f"{'.'.join(map(str, at))} of {'/'.join(map(str, _name(obj)))}"
-    return BuildError(f"an encrypted value would show in {where}", _KEEP_IN_SECRETS, ("spec", "valuesFiles"))
-
-
-def _checksums_that_differ(shown: Any, real: Any) -> list[FieldPath]:
-    """Raises BuildError if decrypting changes anything but those, and the values of a Secret."""
-    public, secret = dict(leaves(shown)), dict(leaves(real))
-    if public.keys() != secret.keys():
-        raise BuildError(
-            f"the fields of {'/'.join(map(str, _name(shown)))} depend on an encrypted value", _KEEP_IN_SECRETS
-        )
-    changed = [at for at, value in public.items() if value != secret[at] and not _is_secret_data(shown, at)]
-    for at in changed:
-        if at[-2:-1] != ("annotations",) or not re.fullmatch("[0-9a-f]{6,}", str(public[at])):
-            raise _leak(shown, at)
-    return changed
-
-
-def _at(value: Any, at: FieldPath) -> Any:
-    for step in at:
-        value = value[step]
-    return value
-
-
-def _each_text(value: Any, edit: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {name: _each_text(each, edit) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_each_text(each, edit) for each in value]
-    return edit(value) if isinstance(value, str) else value
-
-
 def _edited(values: Object) -> Any:
-    return _each_text(values, lambda text: probe.with_stand_ins(text.encode()).decode())
+    return each_text(values, lambda text: probe.with_stand_ins(text.encode()).decode())
 
 
 def _renamed(obj: Object, names: dict[str, str]) -> Any:
     pattern = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
-    return _each_text(obj, lambda text: pattern.sub(lambda found: names[found[0]], text))
+    return each_text(obj, lambda text: pattern.sub(lambda found: names[found[0]], text))

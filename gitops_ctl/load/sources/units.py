@@ -50,8 +50,8 @@ class BuiltOrigin:
 
     def diagnostic(self, problem: Problem) -> Diagnostic:
         """Names the object, as its text alone may not show which one is meant, or what is wrong with it."""
-        kind, name = dig(self.built.obj, "kind"), dig(self.built.obj, "metadata", "name")
-        subject = "" if name is None or str(name) in problem.message else f"{kind}/{name}, "
+        kind, name = self.built.kind, self.built.name
+        subject = "" if name in problem.message else f"{kind}/{name}, "
         by = f"from {self.built.written_in}" if self.template else f"as built by {self.home.file}"
         if subject or not (self.template and self.template(self.built.written_in)):
             problem = problem._replace(message=f"{problem.message} [{subject}{by}]")
@@ -61,7 +61,7 @@ class BuiltOrigin:
 
     def _manifest(self) -> FileOrigin | None:
         """The document of the same kind, and with the longest name that the built one holds."""
-        kind, name = dig(self.built.obj, "kind"), str(dig(self.built.obj, "metadata", "name"))
+        kind, name = self.built.kind, self.built.name
         with suppress(InvalidRepo):
             found = [
                 (written in name, len(written), within)

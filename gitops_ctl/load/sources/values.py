@@ -1,6 +1,6 @@
 """A release's values, merged as Helm merges them, with SOPS files either decrypted or stood in for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
@@ -50,16 +50,21 @@ def values_file(path: str, file: File) -> ValuesFile:
             if str(value).startswith(sops.CIPHERTEXT) and not value.endswith("type:str]"):
                 hint = "quote it with `sops edit`, or move it to a file that is not encrypted"
                 raise BuildError("an encrypted value must be a string", hint, source.position((index, *at)))
-    hidden = [_with_placeholders(sops.without_metadata(each)) for _, each in documents]
+    hidden = [each_text(sops.without_metadata(each), _placeholder) for _, each in documents]
     return ValuesFile(source, hidden, is_encrypted=True)
 
 
-def _with_placeholders(value: Any) -> Any:
+def _placeholder(text: str) -> str:
+    return ENCRYPTED + digest(text)[:21] if text.startswith(sops.CIPHERTEXT) else text
+
+
+def each_text(value: Any, edit: Callable[[str], str]) -> Any:
+    """A copy with the edit made to every string value."""
     if isinstance(value, dict):
-        return {name: _with_placeholders(each) for name, each in value.items()}
+        return {name: each_text(each, edit) for name, each in value.items()}
     if isinstance(value, list):
-        return [_with_placeholders(each) for each in value]
-    return ENCRYPTED + digest(value)[:21] if str(value).startswith(sops.CIPHERTEXT) else value
+        return [each_text(each, edit) for each in value]
+    return edit(value) if isinstance(value, str) else value
 
 
 def leaves(value: Any, at: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
