@@ -11,6 +11,7 @@ from gitops_ctl.controllers.controller import Controller, Wake, all_of
 from gitops_ctl.controllers.migrations import MIGRATION_FAILED, Migrations, is_running, succeeded
 from gitops_ctl.controllers.owners import cleanup_sync, parents, suspension
 from gitops_ctl.controllers.pods import PodCauses
+from gitops_ctl.controllers.port_name import with_kept_port_name
 from gitops_ctl.controllers.routes import ROUTE_KINDS, Routes
 from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.kube.cache import Index
@@ -191,7 +192,15 @@ class Websites(Controller):
                 deployment["spec"]["template"], {well_known.CONFIG_DIGEST: running}
             )
             deployment = {**deployment, "spec": {**deployment["spec"], "template": template}}
+        for index, child in enumerate(others):
+            if Key.of(child).group_kind == SERVICE:
+                others[index] = with_kept_port_name(child, await self._find(child, self.claim(site).adopt))
         return [deployment, *others]
+
+    async def _find(self, child: Object, may_adopt: bool) -> Object | None:
+        """The live object. The cache has only our own, so one that may be adopted is fetched."""
+        key = Key.of(child)
+        return self.cache.get(key) or (await self.writer.fetch(key) if may_adopt else None)
 
     async def _lacks_config(self, deployment: Object) -> bool:
         """Whether a ConfigMap or Secret that the pods need is missing. The cache has only those from Git."""
@@ -204,13 +213,7 @@ class Websites(Controller):
 
     async def _would_lose_its_pods(self, service: Object, deployment: Object, may_adopt: bool) -> bool:
         """Whether taking over an existing Service would point it at pods that are not ready yet."""
-
-        async def find(obj: Object) -> Object | None:
-            return self.cache.get(Key.of(obj)) or (
-                await self.writer.fetch(Key.of(obj)) if may_adopt else None
-            )
-
-        live = await find(service)
+        live = await self._find(service, may_adopt)
         if live is None or ownership.controller_of(live):
             return False
         if (
@@ -219,7 +222,7 @@ class Websites(Controller):
         ):
             return False
         return not self.writer.has_happened(
-            (await find(deployment) or {}).get("status", {}).get("readyReplicas")
+            (await self._find(deployment, may_adopt) or {}).get("status", {}).get("readyReplicas")
         )
 
 

@@ -28,6 +28,7 @@ SUSPENSIONS_MOVED = "gitops-ctl.dev/suspensions-moved"  # on a GitSync: SUSPENDE
 APPROVED = "gitops-ctl.dev/approved-deletion"  # on a TeamNamespace: UID of the Namespace that may go
 IDENTITY = "gitops-ctl.dev/identity"  # namespace/name under which we applied it; a restored copy has another
 IGNORE = "gitops-ctl.dev/ignore"  # the `ignore` rules for an object and its children, as JSON
+PORT_NAME = "gitops-ctl.dev/port-name"  # on a Website's Service: the name that its port had when adopted
 HOOK_RUN = "gitops-ctl.dev/hook-run"  # on a hook: digest of the objects of its source
 STILL_DECLARED = "gitops-ctl.dev/still-declared"  # on a spec being deleted: its children that Git declares
 CLEANUP_BY = "gitops-ctl.dev/cleanup-by"  # on a spec: the sync whose hook must run before its sites go

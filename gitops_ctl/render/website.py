@@ -19,6 +19,8 @@ from gitops_ctl.render.faults import SpecFault
 from gitops_ctl.render.patches import patched
 from gitops_ctl.render.renderer import Pass, Rendered, Renderer
 
+PORT_NAME = "http"  # of the Service's port
+
 
 def child_keys(key: Key) -> list[Key]:
     """Every child has the site's name, except a migration Job."""
@@ -88,7 +90,7 @@ def _service(key: Key, spec: Object) -> Object:
     labels = _labels(key)
     # By number: the pods of an adopted Deployment have no port named `http` until they have rolled.
     port = {
-        "name": "http",
+        "name": PORT_NAME,
         "port": routes.SERVICE_PORT,
         "targetPort": spec.get("port", DEFAULT_PORT),
         "protocol": "TCP",
