@@ -1,4 +1,4 @@
-"""The data of each page, as the JSON that the script of the same name in assets/ draws."""
+"""The overview, an app and an object, as the JSON that their scripts in assets/ draw."""
 
 import asyncio
 import heapq
@@ -7,7 +7,6 @@ from collections.abc import Iterable
 
 from msgspec.structs import asdict
 
-from gitops_ctl.api.kinds import TARGET
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Key, Object
@@ -17,7 +16,6 @@ from gitops_ctl.status.events import events_of
 from gitops_ctl.status.history import AppCommit, merge_history
 from gitops_ctl.status.model import Node, Tally
 from gitops_ctl.status.pods import pod_node
-from gitops_ctl.status.releases import Grid, grids
 from gitops_ctl.status.tally import all_objects
 from gitops_ctl.ui.paging import Params, matcher, paged
 from gitops_ctl.ui.view import View
@@ -25,7 +23,6 @@ from gitops_ctl.ui.view import View
 _PAGE = 50
 _SHORT_PAGE = 10
 _RECENT_COMMITS = 6
-_MOST_TARGETS = 30
 _LOG_SECONDS = 10
 _OUTCOME_STATES = {"Healthy": State.READY, "Applied": State.READY}  # the others have a state of their name
 
@@ -138,12 +135,6 @@ async def one_object(view: View, params: Params) -> Object:
         return page | {"eventsError": str(error)}
 
 
-async def releases(view: View, params: Params) -> Object:
-    found = [_searched(grid, params) for grid in grids(view.collector.cache, view.collector.tree)]
-    shown = [grid for grid in found if grid.sites]
-    return {"grids": paged(shown, params.get("page"), _SHORT_PAGE, lambda grid: _grid_row(view, grid))}
-
-
 def _matching(roots: list[Node], params: Params) -> list[Node]:
     """The trees in which the name or an image of some object matches the search."""
     if not params.get("q", "").strip():
@@ -192,45 +183,3 @@ async def _log(view: View, pod: Object, params: Params) -> Object:
             return {"text": await details.recent_log(client, Key.of(pod), container, previous=previous)}
     except (ApiError, TimeoutError) as error:
         return {"error": str(error) or "The pod's node does not answer."}
-
-
-def _searched(grid: Grid, params: Params) -> Grid:
-    if not params.get("q", "").strip():
-        return grid
-    matches = matcher(params)
-    sites = {
-        site: {
-            target: cells
-            for target, cells in row.items()
-            if any(matches(f"{grid.namespace} {site} {target} {each.release} {each.image}") for each in cells)
-        }
-        for site, row in grid.sites.items()
-    }
-    bound = set().union(*sites.values())
-    targets = [target for target in grid.targets if target in bound]
-    rows = {site: grid.sites[site] for site, row in sites.items() if row}
-    return Grid(grid.namespace, targets, rows, grid.rollouts)
-
-
-def _grid_row(view: View, grid: Grid) -> Object:
-    """A grid that is too large keeps the sites and Targets that are in the worst state."""
-    sites = sorted(grid.sites, key=lambda site: (grid.urgency_of(site), site))[:_PAGE]
-    worst = dict.fromkeys(grid.targets, len(URGENCY))
-    for site in sites:
-        for target in worst.keys() & grid.sites[site].keys():
-            worst[target] = min(worst[target], *(URGENCY[cell.state] for cell in grid.sites[site][target]))
-    kept = set(heapq.nsmallest(_MOST_TARGETS, worst, key=worst.__getitem__))
-    targets = [target for target in grid.targets if target in kept]
-    return {
-        "namespace": grid.namespace,
-        "targets": [
-            {"name": name, "id": view.link(str(TARGET.key(grid.namespace, name)))} for name in targets
-        ],
-        "sites": [
-            {"name": site, "cells": [grid.sites[site].get(target, []) for target in targets]}
-            for site in sorted(sites)
-        ],
-        "rollouts": sorted(grid.rollouts, key=lambda each: URGENCY[each.state])[:_SHORT_PAGE],
-        "moreSites": len(grid.sites) - len(sites),
-        "moreTargets": len(grid.targets) - len(targets),
-    }

@@ -22,6 +22,7 @@ from gitops_ctl.status.model import ClusterStatus
 from gitops_ctl.status.scope import Request
 from gitops_ctl.ui import pages
 from gitops_ctl.ui.paging import Params
+from gitops_ctl.ui.releases import releases
 from gitops_ctl.ui.view import View
 from gitops_ctl.ui.working_tree import WorkingTreeDiff
 
@@ -87,7 +88,7 @@ class _Server:
             "overview": pages.overview,
             "app": pages.app,
             "object": pages.one_object,
-            "releases": pages.releases,
+            "releases": releases,
             **({"diff": diff.page} if diff else {}),
         }
 

@@ -56,7 +56,8 @@ def test_a_member_sees_what_happened_to_their_commit_and_nothing_of_other_teams(
         assert f"Deployment/{shop}/store" in done.stdout and f"Deployment/{shop}/cart" not in done.stdout
 
     assert f"did you mean {shop}?" in member("-n", shop, "--app", shop[:-1]).stdout
-    assert "is not among the objects" in member(f"Website/{shop}/typo").stdout
+    unknown = member(f"Website/{shop}/typo").stdout
+    assert "is not among the objects" in unknown and "site.yaml:" in unknown  # that file might declare it
     for args, advice in (
         ([], "-n NAMESPACE"),
         (["-n", "kube-system"], "forbidden"),
