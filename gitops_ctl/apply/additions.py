@@ -8,7 +8,6 @@ from gitops_ctl.apply.field_paths import Path
 from gitops_ctl.apply.fields import Fields
 from gitops_ctl.model.identity import Object
 
-_KUBERNETES = ("kube-apiserver", "kube-controller-manager", "clusterrole-aggregation-controller")
 _UNLISTED = fields.union([ownership.SPARED, ownership.REPLICAS])
 
 
@@ -23,7 +22,7 @@ class Addition(NamedTuple):
 def additions(live: Object) -> list[Addition]:
     """Read from managedFields alone, so the metadata of an object is enough. Empty unless we apply it."""
     live = ownership.with_string_data_as_data(live)
-    others = [entry for entry in ownership.entries(live) if _is_listed(entry)]
+    others = [entry for entry in ownership.entries(live) if ownership.is_third_party(entry)]
     if not others:
         return []
     sync = ownership.sync_of(live)
@@ -37,10 +36,6 @@ def additions(live: Object) -> list[Addition]:
             if field_paths.value_at(live, path) not in ({}, []):
                 found.add(Addition(field_paths.as_text(path), entry.get("manager", "unknown")))
     return sorted(found)
-
-
-def _is_listed(entry: Object) -> bool:
-    return not ("subresource" in entry or ownership.is_own(entry) or entry.get("manager") in _KUBERNETES)
 
 
 def _beyond(theirs: Fields, ours: Fields, path: Path = ()) -> Iterator[Path]:

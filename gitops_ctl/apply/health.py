@@ -163,8 +163,25 @@ def _job(obj: Object) -> Health:
     return Health(True, "complete") if _holds(obj, "Complete") else Health(False, "not complete yet")
 
 
-def has_finished(job: Object) -> bool:
-    return _holds(job, "Complete") or _holds(job, "Failed")
+def has_succeeded(run: Object) -> bool:
+    """Of a Job or a Pod, like the next two."""
+    return _holds(run, "Complete") or _status(run).get("phase") == "Succeeded"
+
+
+def has_failed(run: Object) -> bool:
+    return _holds(run, "Failed") or _status(run).get("phase") == "Failed"
+
+
+def has_finished(run: Object) -> bool:
+    return has_succeeded(run) or has_failed(run)
+
+
+def is_running(job: Object) -> bool:
+    """Whether its command is being run. A pod that cannot start does not count, as it may never end."""
+    status = _status(job)
+    # A pod that has succeeded is counted a moment before the Job is marked complete.
+    has_run = status.get("succeeded") or dig(status, "uncountedTerminatedPods", "succeeded")
+    return bool(status.get("ready") or has_run) and not has_finished(job)
 
 
 def _pod(obj: Object) -> Health:

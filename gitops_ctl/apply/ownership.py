@@ -20,6 +20,7 @@ _CREATING = "gitops-ctl-creating/"
 _UNTRACKED = "before-first-apply"  # the server's name for whoever wrote while an object had no managedFields
 # Clients that people use by hand, besides kubectl. The server names a manager after the client's User-Agent.
 _BY_HAND = ("k9s", "curl", "Mozilla")
+_KUBERNETES = ("kube-apiserver", "kube-controller-manager", "clusterrole-aggregation-controller")
 _PREDECESSORS = (
     _UNTRACKED,
     "helm",
@@ -188,6 +189,11 @@ def owned_by(child: Object, owner: Object) -> Object:
 
 def is_rewrite(entry: Object) -> bool:
     return entry.get("manager") == REWRITE
+
+
+def is_third_party(entry: Object) -> bool:
+    """Whether the entry is of a write to the object itself, by neither this tool nor Kubernetes."""
+    return not ("subresource" in entry or is_own(entry) or entry.get("manager") in _KUBERNETES)
 
 
 def is_person(manager: str) -> bool:

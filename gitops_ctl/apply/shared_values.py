@@ -32,9 +32,11 @@ def extends(live: Any, wanted: Any) -> bool:
 
 
 def with_value_digests(kind: GroupKind, body: Object, declared: Object) -> Object:
-    """The body, with the digests of the values that Git has in `declared`."""
-    applied = (well_known.annotation(body, well_known.APPLIED) or "").partition(SEPARATOR)[0]
-    found = "".join(islice(_digests(kind, declared, ()), _MOST_RECORDED)) if applied and kind != CRD else ""
+    """The body, with the digests of the values that Git has in `declared`. One read back keeps its own."""
+    applied = well_known.annotation(body, well_known.APPLIED)
+    if not applied or SEPARATOR in applied or kind == CRD:
+        return body
+    found = "".join(islice(_digests(kind, declared, ()), _MOST_RECORDED))
     return well_known.annotated(body, {well_known.APPLIED: f"{applied}{SEPARATOR}{found}"}) if found else body
 
 

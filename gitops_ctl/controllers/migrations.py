@@ -1,7 +1,7 @@
 """Running a Website's migration Job, and saying whether its Deployment may change."""
 
-from gitops_ctl.apply.extract import last_applied
-from gitops_ctl.apply.health import condition, has_finished, health
+from gitops_ctl.apply.health import has_finished, has_succeeded, health, is_running
+from gitops_ctl.apply.last_applied import LastApplied, read_back
 from gitops_ctl.apply.plan import Claim, is_current
 from gitops_ctl.controllers.controller import Controller, all_of
 from gitops_ctl.controllers.pods import PodCauses
@@ -15,29 +15,17 @@ MIGRATION_FAILED = "MigrationFailed"
 _REMEMBERED = 20
 
 
-def _is_complete(job: Object) -> bool:
-    return condition(job, "Complete").get("status") == "True"
-
-
 def succeeded(site: Object, jobs: list[Object]) -> list[str]:
     """The names of the site's latest Jobs that succeeded, oldest first. Its status outlasts the Jobs."""
-    complete = (job["metadata"]["name"] for job in jobs if _is_complete(job))
+    complete = (job["metadata"]["name"] for job in jobs if has_succeeded(job))
     return list(dict.fromkeys([*site.get("status", {}).get("migrations", ()), *complete]))[-_REMEMBERED:]
-
-
-def is_running(job: Object) -> bool:
-    """Whether its command is being run. A pod that cannot start does not count, as it may never end."""
-    status = job.get("status", {})
-    # A pod that has succeeded is counted a moment before the Job is marked complete.
-    has_run = status.get("succeeded") or status.get("uncountedTerminatedPods", {}).get("succeeded")
-    return bool(status.get("ready") or has_run) and not has_finished(job)
 
 
 class Migrations:
     def __init__(self, controller: Controller, causes: PodCauses) -> None:
         self._controller = controller
         self._causes = causes
-        self._last_applied: dict[Key, tuple[object, list[Object]]] = {}  # the children of each waiting site
+        self._last_applied: dict[Key, tuple[object, list[LastApplied]]] = {}  # each waiting site's children
 
     def forget(self, site: Key) -> None:
         self._last_applied.pop(site, None)
@@ -48,9 +36,13 @@ class Migrations:
         # They are read again for each spec, as another process may have applied one in between.
         if key not in self._last_applied or self._last_applied[key][0] != version:
             children = (each for each in self._controller.children_of(site) if Key.of(each).group_kind != JOB)
-            bodies = (last_applied(each, claim.manager) for each in children)
-            self._last_applied[key] = version, list(filter(None, bodies))
-        await all_of(self._controller.apply(site, [child], claim) for child in self._last_applied[key][1])
+            found = (read_back(each, claim.manager) for each in children)
+            self._last_applied[key] = version, list(filter(None, found))
+        cache = self._controller.cache
+        bodies = [
+            each.body_for(cache.get(Key.of(each.body)), claim.manager) for each in self._last_applied[key][1]
+        ]
+        await all_of(self._controller.apply(site, [body], claim) for body in bodies)
 
     async def run(
         self, site: Object, job: Object, jobs: list[Object], followers: list[Object], claim: Claim
@@ -74,7 +66,7 @@ class Migrations:
         if live is None:
             raise Waiting(DEPENDENCY_NOT_READY, f"waiting for the migration {key}")
         state = health(live)
-        if not state.stalled and controller.writer.has_happened(_is_complete(live)):
+        if not state.stalled and controller.writer.has_happened(has_succeeded(live)):
             return
         cause = await self._causes.of(site, live, at_once=state.stalled)
         if state.stalled:

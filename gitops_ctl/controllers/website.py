@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator
 
 from gitops_ctl.api.website import KIND
 from gitops_ctl.apply import ownership
-from gitops_ctl.apply.health import Health, health
+from gitops_ctl.apply.health import Health, health, is_running
 from gitops_ctl.apply.plan import Claim, is_current
 from gitops_ctl.controllers.context import ControllerContext
 from gitops_ctl.controllers.controller import Controller, Wake, all_of
-from gitops_ctl.controllers.migrations import MIGRATION_FAILED, Migrations, is_running, succeeded
+from gitops_ctl.controllers.migrations import MIGRATION_FAILED, Migrations, succeeded
 from gitops_ctl.controllers.owners import cleanup_sync, parents, suspension
 from gitops_ctl.controllers.pods import PodCauses
 from gitops_ctl.controllers.port_name import with_kept_port_name
 from gitops_ctl.controllers.routes import ROUTE_KINDS, Routes
 from gitops_ctl.controllers.status import StatusBuilder
-from gitops_ctl.kube.cache import Index
+from gitops_ctl.kube.cache import Cache, Index
 from gitops_ctl.kube.informer import Selector
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import AUTOSCALER, CONFIG_MAP, DEPLOYMENT, JOB, NAMESPACE, SECRET, SERVICE
@@ -182,11 +182,10 @@ class Websites(Controller):
     async def _render(self, site: Object) -> list[Object]:
         reads = self._readers[Key.of(site)] = website.reads(site)
         await self.cache.track(*{Selector(key.group_kind, well_known.SYNC) for key in reads})
-        contents = {key: content for key in reads if (content := _content(self.cache.get(key)))}
-        deployment, *others = website.children(site, contents)
+        deployment, *others = website.children(site, config_contents(self.cache, reads))
         live = self.cache.get(Key.of(deployment))
-        running = _config_digest(live) if live else None
-        if running and running != _config_digest(deployment) and await self._lacks_config(deployment):
+        running = config_digest(live) if live else None
+        if running and running != config_digest(deployment) and await self._lacks_config(deployment):
             # New pods could not start, and would be restarted once more when the configuration is back.
             template = well_known.annotated(
                 deployment["spec"]["template"], {well_known.CONFIG_DIGEST: running}
@@ -230,9 +229,14 @@ def _condition(rollout: Health) -> tuple[bool, str, str]:
     return rollout.ready, "DeploymentReady" if rollout.ready else "Progressing", rollout.message
 
 
+def config_contents(cache: Cache, keys: Iterable[Key]) -> dict[Key, str]:
+    """The digest of each of these ConfigMaps and Secrets that comes from Git."""
+    return {key: content for key in keys if (content := _content(cache.get(key)))}
+
+
 def _content(config: Object | None) -> str | None:
     return well_known.annotation(config, well_known.CONTENT) if config else None
 
 
-def _config_digest(deployment: Object) -> str | None:
+def config_digest(deployment: Object) -> str | None:
     return well_known.annotation(deployment["spec"]["template"], well_known.CONFIG_DIGEST)

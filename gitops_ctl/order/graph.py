@@ -44,6 +44,9 @@ class DependencyGraph:
         of_app = self.of_apps.get(self.app_of.get(key, ""), ())
         return [*self.of_objects.get(key, ()), *of_app, *([wave] if wave else ())]
 
+    def has_dependencies(self, key: Key) -> bool:
+        return any(self.barriers(key, operation) for operation in Operation)
+
     @cached_property
     def awaited_in(self) -> dict[Key, list[Barrier]]:
         """For each object that something waits for, the barriers that it is a member of."""

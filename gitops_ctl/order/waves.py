@@ -12,7 +12,7 @@ ARGO_WAVE, ARGO_HOOK = "argocd.argoproj.io/sync-wave", "argocd.argoproj.io/hook"
 HELM_HOOK, HELM_WEIGHT = "helm.sh/hook", "helm.sh/hook-weight"
 RUNNABLE = (JOB, GroupKind("", "Pod"))  # a hook of another kind is only put in order
 
-_ARGO_PHASES = {"PreSync": -1, "Sync": 0, "PostSync": 1}
+_ARGO_PHASES = {"presync": -1, "sync": 0, "postsync": 1}
 _HELM_PHASES = {"pre": -1, "post": 1}
 _NUMBER = re.compile(r"[-+]?[0-9]{1,18}")
 
@@ -54,7 +54,7 @@ def placement(key: Key, annotations: dict[str, str]) -> Placement | None:
 
 
 def _words(annotations: dict[str, str], name: str) -> list[str]:
-    return [word.strip() for word in annotations.get(name, "").split(",")]
+    return [word.strip().lower() for word in annotations.get(name, "").split(",")]
 
 
 def _number(annotations: dict[str, str], name: str) -> int:

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitops_ctl.apply.health import StorageClasses, health
+from gitops_ctl.api.kinds import WEBSITE
+from gitops_ctl.apply.health import StorageClasses, has_succeeded, health
 from gitops_ctl.apply.health_inputs import storage_classes
+from gitops_ctl.controllers.lag import lags
 from gitops_ctl.kube.cache import Cache
-from gitops_ctl.model.builtin import VOLUME_CLAIM
+from gitops_ctl.model.builtin import DEPLOYMENT, JOB, VOLUME_CLAIM
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.order.graph import Barrier, DependencyGraph, with_earlier
 from gitops_ctl.order.waves import Operation
@@ -91,7 +93,10 @@ class Gate:
         message = f"it waits for {barrier.name}"
         if not unready:
             return None, message, barrier.is_broken
-        awaited = min(unready, key=lambda key: (not unready[key], key in self._waiting_at, key))
+        declared = self._graph.app_of  # a binding says more than its Website does
+        awaited = min(
+            unready, key=lambda key: (not unready[key], key not in declared, key in self._waiting_at, key)
+        )
         message += "" if str(awaited) == barrier.name else f": {awaited} is not ready"
         if unready[awaited] and (live := self._cache.get(awaited)):
             message += f" ({health(live).message})"
@@ -107,13 +112,20 @@ class Gate:
         """None if the object is ready, and otherwise whether it has stalled."""
         if self._applied.get(key):
             return None
-        if key not in self._applied or (live := self._cache.get(key)) is None:
+        is_applied = key in self._applied or key not in self._graph.app_of  # a binding applies its Website
+        if not is_applied or (live := self._cache.get(key)) is None:
+            return False
+        if key.group_kind == WEBSITE and lags(self._cache, live):
             return False
         state = health(live, self._storage_classes)
+        if state.ready and key.group_kind == JOB and not has_succeeded(live):
+            return False  # it is suspended, as a queue such as Kueue does until its turn
         return None if state.ready else state.stalled
 
     def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:
         self._update(key)
+        if key.group_kind == DEPLOYMENT and self._unready:
+            self._update(WEBSITE.key(key.namespace, key.name))
 
     def _update(self, key: Key) -> None:
         for barrier in self._graph.awaited_in.get(key, ()) if self._unready else ():
@@ -124,5 +136,8 @@ class Gate:
                 del unready[key]
             else:
                 unready[key] = stalled
+            if not unready:  # a Release or ConfigMap that was applied since may have outdated a Website
+                del self._unready[barrier]
+                unready = self._unready_in(barrier)
             if waiters := self._waiters.get(barrier):
                 self._events.publish(BarrierMoved(() if unready else tuple(waiters)))

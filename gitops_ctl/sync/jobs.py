@@ -2,26 +2,16 @@
 
 from collections.abc import Callable, Set
 
-from gitops_ctl.apply.health import condition
+from gitops_ctl.apply.health import has_failed, has_finished, has_succeeded
 from gitops_ctl.apply.plan import applied_digest
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating
-from gitops_ctl.model.nested import dig
 from gitops_ctl.order.waves import RUNNABLE
 from gitops_ctl.runtime.errors import Failure, Retry
 
 TTL = "ttlSecondsAfterFinished"
 _FAILED = ":failed"
 _KINDS = {kind.kind: kind for kind in RUNNABLE}
-
-
-def has_succeeded(run: Object) -> bool:
-    """Of a Job or a Pod."""
-    return condition(run, "Complete").get("status") == "True" or dig(run, "status", "phase") == "Succeeded"
-
-
-def _has_failed(run: Object) -> bool:
-    return condition(run, "Failed").get("status") == "True" or dig(run, "status", "phase") == "Failed"
 
 
 class Jobs:
@@ -49,18 +39,18 @@ class Jobs:
 
     def notice(self, old: Object | None, new: Object | None) -> None:
         if new is None:
-            if old and not (has_succeeded(old) or _has_failed(old)):
+            if old and not has_finished(old):
                 self.started.pop(str(Key.of(old)), None)  # someone deleted it, not its TTL
             return
         key = Key.of(new)
-        if _has_failed(new) and (self.has_run(new) or (key in self._followed and TTL in new["spec"])):
+        if has_failed(new) and (self.has_run(new) or (key in self._followed and TTL in new["spec"])):
             self.started[str(key)] = f"{applied_digest(new)}{_FAILED}"
         elif key in self._followed and has_succeeded(new):
             self.started[str(key)] = str(applied_digest(new))
 
     def has_expired(self, job: Object, live: Object | None) -> bool:
         """Whether it ran as it is declared now, and has been removed since. Raises if that run failed."""
-        is_gone = live is None or (is_terminating(live) and (has_succeeded(live) or _has_failed(live)))
+        is_gone = live is None or (is_terminating(live) and has_finished(live))
         if is_gone and self.started.get(str(Key.of(job))) == f"{applied_digest(job)}{_FAILED}":
             message = "it failed, and its TTL removed it; change it to run it again"
             raise Failure("JobFailed", message, Retry.NEVER)

@@ -2,22 +2,25 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 
-from gitops_ctl.apply.extract import last_applied
-from gitops_ctl.apply.health import health
+from gitops_ctl.apply.health import has_finished, has_succeeded, health, is_running
+from gitops_ctl.apply.last_applied import LastApplied, read_back
 from gitops_ctl.apply.plan import applied_digest, is_current
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.controllers.all_kinds import declared_selector
 from gitops_ctl.load.snapshot import Document, Snapshot
 from gitops_ctl.model.identity import Key, Object, digest
+from gitops_ctl.model.metadata import is_terminating
 from gitops_ctl.model.order import DEPENDENCY_NOT_READY
 from gitops_ctl.order.graph import DependencyGraph, Source
 from gitops_ctl.order.waves import RUNNABLE, Operation
 from gitops_ctl.runtime.errors import Failure, Retry, Waiting
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.sync.gate import Gate, Wait
-from gitops_ctl.sync.jobs import TTL, has_succeeded
+from gitops_ctl.sync.jobs import TTL
 from gitops_ctl.sync.operations import Operations
 from gitops_ctl.sync.store import GitSyncStore
+
+Apply = Callable[[Object], Awaitable[None]]
 
 
 class Ordering:
@@ -32,13 +35,15 @@ class Ordering:
         self._documents: Mapping[Key, Document] = {}
         self._sources: dict[str, Source] = {}  # those that have hooks, by name
         self._versions: dict[str, str] = {}  # of each of those
-        self._let_through: dict[Key, str | None] = {}  # the digest whose dependencies were once ready
-        self._last_applied: dict[Key, Object | None] = {}  # of the objects that wait
+        self._let_through: dict[Key, str | None] = {}  # the digest that was applied, or is replacing it
+        self._last_applied: dict[Key, LastApplied] = {}  # of the objects that have dependencies
         self._skipped: set[Key] = set()
 
     def not_to_repeat(self) -> set[Key]:
         """Documents that must not be enforced once a commit breaks them: they never were, or they ran."""
-        return {*self._gate.waiting, *self.graph.hooks}
+        graph = self.graph
+        unapplied = (key for key in self._documents if not self._gate.is_applied(key)) if graph else ()
+        return {*filter(graph.has_dependencies, unapplied), *self._gate.waiting, *graph.hooks}
 
     def take(self, snapshot: Snapshot, changed: list[Key]) -> list[Key]:
         """Adds to the changed documents those that have to ask for their turn again."""
@@ -60,9 +65,7 @@ class Ordering:
         is_run = key in self.graph.hooks and key in self.graph.runs
         return self._versions[self.graph.source_of[key].name] if is_run else ""
 
-    async def in_turn(
-        self, document: Document, body: Object, apply: Callable[[Object], Awaitable[None]]
-    ) -> None:
+    async def in_turn(self, document: Document, body: Object, apply: Apply) -> None:
         """Applies the body, or while it has to wait, whatever was last applied. Raises Waiting then."""
         key, graph = document.key, self.graph
         run = self.run_of(key)
@@ -71,10 +74,12 @@ class Ordering:
             operation = await self._operation(key, graph)
             is_due = key not in graph.hooks or operation in graph.hooks[key].waves
             (self._skipped.discard if is_due else self._skipped.add)(key)
-            if is_due and graph:
-                await self._wait_for_dependencies(key, body, operation, apply)
             if is_due:
-                await (self._run(key, body, apply) if key in graph.runs else apply(body))
+                if graph and graph.barriers(key, operation):
+                    await self._apply_after_dependencies(key, body, operation, apply)
+                else:
+                    self._forget_applied(key)
+                    await self._apply(key, body, apply)
                 await self._gate.prepare_for(key)
         except BaseException:
             self._gate.note_unapplied(key)
@@ -87,8 +92,11 @@ class Ordering:
     def forget(self, key: Key) -> None:
         self._gate.stop_waiting(key)
         self._skipped.discard(key)
-        for memory in (self._let_through, self._last_applied):
-            memory.pop(key, None)
+        self._forget_applied(key)
+
+    def _forget_applied(self, key: Key) -> None:
+        self._let_through.pop(key, None)
+        self._last_applied.pop(key, None)
 
     def waits(self) -> Iterator[Wait]:
         return self._gate.waits()
@@ -106,34 +114,54 @@ class Ordering:
             return Operation.UPGRADE
         return await self._operations.of(source, self._versions[source.name], graph)
 
-    async def _wait_for_dependencies(
-        self, key: Key, body: Object, operation: Operation, apply: Callable[[Object], Awaitable[None]]
+    async def _apply_after_dependencies(
+        self, key: Key, body: Object, operation: Operation, apply: Apply
     ) -> None:
         """Only a change waits. Once it is applied, drift is repaired whatever becomes of the dependencies."""
-        if not self.graph.barriers(key, operation):
-            return
         if self._writer.discovery.find(key.group_kind):
             await self._cache.track(declared_selector(key.group_kind))
-        live, wanted = self._cache.get(key), applied_digest(body)
+        wanted = applied_digest(body)
         has_passed = (
-            self._let_through.get(key) == wanted or is_current(body, live) or self._store.jobs.has_run(body)
+            self._let_through.get(key) == wanted
+            or is_current(body, self._cache.get(key))
+            or self._store.jobs.has_run(body)
         )
         barrier = None if has_passed else self._gate.closed_barrier(key, operation)
-        if barrier is None or self._writer.has_happened(False):
-            self._let_through[key] = wanted
-            self._last_applied.pop(key, None)
-            return
-        self._gate.wait(key, barrier)
-        if key not in self._last_applied:
-            self._last_applied[key] = last_applied(live, self._manager) if live else None
-        if (last := self._last_applied[key]) and key not in self.graph.runs:
-            await apply(last)
-        raise Waiting(DEPENDENCY_NOT_READY, f"it waits for {barrier.name}")
+        if barrier and not self._writer.has_happened(False):
+            self._gate.wait(key, barrier)
+            if key not in self.graph.runs:
+                await self._repair_drift(key, apply)
+            raise Waiting(DEPENDENCY_NOT_READY, f"it waits for {barrier.name}")
+        before = self._cache.get(key)
+        try:
+            await self._apply(key, body, apply)
+        finally:
+            # A change that was refused or suspended has to ask again, as a newer commit may add to its wait.
+            live = self._cache.get(key)
+            if is_current(body, live) or (before and (live is None or is_terminating(live))):
+                self._let_through[key], self._last_applied[key] = wanted, LastApplied(body)
 
-    async def _run(self, key: Key, body: Object, apply: Callable[[Object], Awaitable[None]]) -> None:
-        """A Job gets its TTL only once its success is on record, or it could vanish with its outcome."""
+    async def _repair_drift(self, key: Key, apply: Apply) -> None:
+        live, last = self._cache.get(key), self._last_applied.get(key)
+        # A hand edit may have removed the digest. Another digest is of a commit that another process applied.
+        if live and not (last and applied_digest(live) in (None, applied_digest(last.body))):
+            last = read_back(live, self._manager)
+        if last:
+            self._last_applied[key] = last
+            await apply(last.body_for(live, self._manager))
+
+    async def _apply(self, key: Key, body: Object, apply: Apply) -> None:
+        await (self._run(key, body, apply) if key in self.graph.runs else apply(body))
+
+    async def _run(self, key: Key, body: Object, apply: Apply) -> None:
         spec, live = body.get("spec", {}), self._cache.get(key)
-        has_ttl = live is not None and is_current(body, live) and TTL in live["spec"]
+        is_outdated = live is not None and not is_current(body, live)
+        if live and is_outdated and is_running(live) and not self._writer.has_happened(has_finished(live)):
+            raise Waiting(
+                DEPENDENCY_NOT_READY, "it waits for its earlier run to end; delete the Job to stop that"
+            )
+        # A Job gets its TTL only once its success is on record, or it could vanish with its outcome.
+        has_ttl = live is not None and not is_outdated and TTL in live["spec"]
         await apply(body if has_ttl else {**body, "spec": {name: spec[name] for name in spec if name != TTL}})
         if (live := self._cache.get(key)) is None:
             return

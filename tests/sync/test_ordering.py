@@ -156,3 +156,126 @@ def test_a_claim_that_waits_for_its_first_pod_does_not_hold_up_that_pod(repo, cl
     data["spec"]["storageClassName"] = name
     sync(repo, data, web(name, annotations={ARGO_WAVE: "1"}), flags=["--timeout", "20"])
     assert cluster.get("Deployment", name, "web")
+
+
+def test_a_wait_never_brings_back_the_state_that_an_earlier_wait_kept(repo, cluster):
+    name, third = cluster.namespace(), "registry.example.com/site:3.0"
+    sync(repo, plain.job(name, "migrate"), web(name))
+    daemon = Daemon(repo, cluster)
+
+    def push(reason, *objects):
+        repo.write("specs/all.yaml", plain.job(name, "migrate", STUCK), *objects)
+        daemon.reports(reason, repo.commit())
+        return image(cluster.get("Deployment", name, "web"))
+
+    assert push("Progressing", web(name, NEW_IMAGE)) == IMAGE
+    assert push("Synced", web(name, NEW_IMAGE, None)) == NEW_IMAGE
+    assert push("Progressing", web(name, third)) == NEW_IMAGE
+
+
+def test_a_change_that_a_suspension_held_waits_for_the_newest_commits_migration(repo, cluster, eventually):
+    name = cluster.namespace()
+    sync(repo, plain.job(name, "migrate"), web(name))
+    daemon = Daemon(repo, cluster)
+    daemon.synced()
+    assert repo.run("suspend", f"Deployment/{name}/web", "--reason", "incident").returncode == 0
+    cluster.kubectl("set", "image", "-n", name, "deployment/web", "web=registry.example.com/hotfix:1")
+
+    def push(migration):
+        repo.write("specs/all.yaml", plain.job(name, "migrate", migration), web(name, NEW_IMAGE))
+        commit = repo.commit()
+        eventually(lambda: cluster.get("GitSync", repo.name)["status"]["attemptedRevision"] == commit)
+
+    push(NEW_IMAGE)
+    eventually(lambda: "while it is suspended" in str(cluster.get("GitSync", repo.name)["status"]))
+    push(STUCK)
+    assert repo.run("resume", f"Deployment/{name}/web").returncode == 0
+    eventually(lambda: "hotfix" not in image(cluster.get("Deployment", name, "web")))
+    assert image(cluster.get("Deployment", name, "web")) == IMAGE
+
+
+def test_what_is_restored_during_a_wait_has_the_values_that_were_left_to_others(repo, cluster, eventually):
+    name = cluster.namespace()
+    repo.settings(ignore=[{"target": {"kind": "Deployment"}, "managers": ["updater"]}])
+
+    def objects(migration, **spec):
+        service = plain.service(name, "web", **spec)
+        service["metadata"]["annotations"] = AFTER_MIGRATION
+        return plain.job(name, "migrate", migration), service, web(name, migration)
+
+    _, service, deployment = objects(IMAGE)
+    sync(repo, *objects(IMAGE))
+    cluster.patch(service, {"spec": {"selector": {"hash": "a"}}}, manager="rollouts")
+    update = {"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": NEW_IMAGE}
+    cluster.patch(deployment, [update], manager="updater")
+    cluster.kubectl("scale", "-n", name, "deployment/web", "--replicas=2")
+    repo.write("specs/all.yaml", *objects(STUCK, sessionAffinity="ClientIP"))
+    commit = repo.commit()
+    Daemon(repo, cluster).reports("Progressing", commit)
+
+    cluster.delete(service)
+    cluster.delete(deployment)
+    assert eventually(lambda: cluster.get(service))["spec"]["selector"] == {"app": "web", "hash": "a"}
+    restored = eventually(lambda: cluster.get(deployment))
+    assert (image(restored), restored["spec"]["replicas"]) == (NEW_IMAGE, 2)
+
+    # The selector is still the controller's to change.
+    cluster.patch(service, {"spec": {"selector": {"hash": "b"}}}, manager="rollouts")
+    cluster.patch(service, {"metadata": {"labels": {"by": "hand"}}}, manager="kubectl-label")
+    eventually(lambda: "by" not in cluster.get(service)["metadata"]["labels"])
+    assert cluster.get(service)["spec"]["selector"] == {"app": "web", "hash": "b"}
+
+
+def test_a_job_that_is_suspended_or_still_running_is_waited_for(repo, cluster, eventually):
+    name, briefly = cluster.namespace(), ["--timeout", "0.2"]
+    outcome = sync(repo, plain.job(name, "migrate", suspend=True), web(name), flags=briefly, code=1)
+    assert list(outcome.held) == [f"Deployment/{name}/web"]
+
+    with cluster.pods_paused():
+        sync(repo, plain.job(name, "migrate"), web(name), flags=briefly, code=1)
+        [pod] = eventually(lambda: cluster.list("Pod", name))
+        running = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+        cluster.patch(pod, {"status": running}, subresource="status")
+        eventually(lambda: cluster.get("Job", name, "migrate")["status"]["ready"])
+        first = uid(cluster, "Job", name, "migrate")
+        outcome = sync(repo, plain.job(name, "migrate", NEW_IMAGE), web(name), flags=briefly, code=1)
+        assert "its earlier run" in outcome.held[f"Job/{name}/migrate"]
+        assert uid(cluster, "Job", name, "migrate") == first
+    cluster.patch(pod, {"status": {"phase": "Succeeded", "conditions": []}}, subresource="status")
+    sync(repo)
+    assert image(cluster.get("Job", name, "migrate")) == NEW_IMAGE
+
+
+def test_a_typo_in_another_file_runs_no_hook(repo, cluster, proxy):
+    name = cluster.namespace()
+    repo.write("specs/web.yaml", web(name, annotations=None))
+    sync(repo, plain.job(name, "smoke", annotations={ARGO_HOOK: "postsync"}))
+    assert applied(proxy) == ["web", "smoke"]
+    repo.write("specs/web.yaml", "kind: [")
+    sync(repo, code=None)
+    repo.write("specs/web.yaml", web(name, annotations=None))
+    sync(repo)
+    assert applied(proxy) == []
+
+
+def test_a_site_is_waited_for_when_only_its_release_or_configuration_changes(repo, cluster):
+    name = cluster.namespace()
+    repo.settings(specs=["specs", {"path": "later", "dependsOn": ["specs"]}])
+
+    def push(version, colour, later, **options):
+        template = {"image": version, "mounts": [{"path": "/etc/app", "configMap": "settings"}]}
+        annotated = specs.config_map(name, "annotated", version=later)
+        annotated["metadata"]["annotations"] = {"gitops-ctl.dev/depends-on": "ReleaseBinding/b"}
+        repo.write("later/all.yaml", specs.config_map(name, "later", version=later))
+        bound = (
+            specs.release(name, "r", template=template),
+            specs.target(name, "t"),
+            specs.binding(name, "b", "r", "t"),
+        )
+        sync(repo, *bound, annotated, specs.config_map(name, "settings", colour=colour), **options)
+        return [cluster.get("ConfigMap", name, each)["data"]["version"] for each in ("later", "annotated")]
+
+    assert push(IMAGE, "red", "1") == ["1", "1"]
+    with cluster.pods_paused():
+        assert push(NEW_IMAGE, "red", "2", flags=["--timeout", "0.3"], code=1) == ["1", "1"]
+    assert push(NEW_IMAGE, "red", "2") == ["2", "2"]

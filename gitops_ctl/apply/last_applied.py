@@ -1,0 +1,56 @@
+"""What an object is kept as while its change waits, read back from the object if need be. Pure."""
+
+from typing import Any, NamedTuple
+
+from gitops_ctl.apply import fields, ownership
+from gitops_ctl.apply.fields import Fields
+from gitops_ctl.model.identity import Object
+from gitops_ctl.model.metadata import with_metadata
+
+_NOT_RESTORED = fields.at("metadata") | fields.at("status")
+
+
+class LastApplied(NamedTuple):
+    body: Object  # enough to create the object again
+    ours: Fields | None = None  # if the body was read back, and so has other managers' values too
+
+    def body_for(self, live: Object | None, manager: str) -> Object:
+        """What to apply. An object that exists is not given the values that are another manager's."""
+        if live is None or self.ours is None:
+            return self.body
+        owned = fields.union([self.ours, ownership.applied_by(live, manager) or {}])
+        return _extracted(self.body, owned, ownership.held_by_others(live, manager))
+
+
+def read_back(live: Object, manager: str) -> LastApplied | None:
+    """None if someone has edited the object by hand, or its API version has changed."""
+    entries = ownership.entries(live)
+    entry = next((each for each in entries if ownership.is_applied_by(each, manager)), None)
+    if not entry or entry.get("apiVersion") != live["apiVersion"]:
+        return None
+    if ownership.has_hand_edits(live, {}) or ownership.has_lost_our_fields(live):
+        return None
+    # Git may declare a value that is now a controller's, such as a shared selector or an ignored image.
+    others = (ownership.fields_of(each) for each in entries if ownership.is_third_party(each))
+    theirs = fields.split(fields.union([*others, ownership.REPLICAS]), _NOT_RESTORED)[0]
+    ours = ownership.fields_of(entry)
+    return LastApplied(_extracted(live, fields.union([ours, theirs]), {}), ours)
+
+
+def _extracted(obj: Object, owned: Fields, theirs: Fields) -> Object:
+    header = {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": {}}
+    identity = {name: value for name, value in obj["metadata"].items() if name in ("name", "namespace")}
+    return with_metadata(header | _part(obj, owned, theirs), **identity)
+
+
+def _part(value: Any, owned: Fields, theirs: Fields) -> Any:
+    """The part of the value that is in `owned`. A leaf is taken whole, unless `theirs` goes on below it."""
+    if not (owned or theirs):
+        return value
+    if isinstance(value, dict):
+        members = ((name, f"f:{name}") for name in value if f"f:{name}" in owned)
+        return {name: _part(value[name], owned[each], theirs.get(each, {})) for name, each in members}
+    if isinstance(value, list):
+        items = ((item, fields.member_for(owned, item)) for item in value)
+        return [_part(item, owned[each], theirs.get(each, {})) for item, each in items if each]
+    return value
