@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from gitops_ctl.cli import options
+from gitops_ctl.cli.namespaces import namespace_option
 from gitops_ctl.model.diagnostics import Diagnostic, Fatal
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--base", metavar="REF", help="Compare with this commit, offline.  [default: HEAD]")
 @click.option("--live", is_flag=True, help="Compare with the cluster: the plan that sync would carry out.")
+@namespace_option("With --live: only this namespace. Needs only a team member's rights.")
 @options.cluster
 @options.kubeconfig
 @options.context
@@ -32,6 +34,7 @@ def diff(
     root: Path,
     base: str | None,
     live: bool,
+    namespace: str | None,
     cluster: str | None,
     kubeconfig: str | None,
     context: str | None,
@@ -45,8 +48,8 @@ def diff(
     """
     if live and base is not None:
         raise click.UsageError("--base and --live cannot be used together.")
-    if not live and (kubeconfig or context or adopt):
-        raise click.UsageError("--kubeconfig, --context and --adopt need --live.")
+    if not live and (kubeconfig or context or adopt or namespace):
+        raise click.UsageError("--kubeconfig, --context, --adopt and --namespace need --live.")
     if live:
         options.log_in_early(kubeconfig, context)
 
@@ -56,7 +59,7 @@ def diff(
     from gitops_ctl.report.diff.as_text import as_text
 
     if live:
-        planned, is_refused = _live(root, cluster, kubeconfig, context, adopt)
+        planned, is_refused = _live(root, cluster, kubeconfig, context, adopt, namespace)
         against, reviews = "the cluster", [planned]
     else:
         ref = "HEAD" if base is None else base
@@ -84,7 +87,12 @@ def _offline(root: Path, ref: str, cluster: str | None) -> "list[Review]":
 
 
 def _live(
-    root: Path, cluster: str | None, kubeconfig: str | None, context: str | None, adopt: bool
+    root: Path,
+    cluster: str | None,
+    kubeconfig: str | None,
+    context: str | None,
+    adopt: bool,
+    namespace: str | None,
 ) -> "tuple[Review, bool]":
     """The review, and whether a quota or Pod Security would refuse any pod. A dry run shows neither."""
     import logging
@@ -97,14 +105,18 @@ def _live(
     from gitops_ctl.load.predictions import refused_by_admission
     from gitops_ctl.report.diagnostics import show
     from gitops_ctl.sync.dry_run import dry_run
+    from gitops_ctl.sync.namespace_plan import plan_namespace
 
     logging.getLogger("gitops_ctl.kube.client").setLevel(logging.ERROR)  # its warnings are in the review
-    git = LocalRepo(root)
-    head = git.tree() if git.has_commit() else None
-    plan = run(dry_run(WorkingTree(root), cluster, Address(kubeconfig, context), adopt, head))
-    if any(each.severity == "error" and each.blocks_sync for each in plan.snapshot.diagnostics):
-        _refuse(plan.snapshot.diagnostics, root)
-    show(admission := refused_by_admission(plan.snapshot), root)
+    git, tree, address = LocalRepo(root), WorkingTree(root), Address(kubeconfig, context)
+    if namespace:
+        plan = run(plan_namespace(tree, cluster, address, adopt, namespace))
+    else:
+        plan = run(dry_run(tree, cluster, address, adopt, git.tree() if git.has_commit() else None))
+    diagnostics = list(filter(plan.concerns, plan.snapshot.diagnostics))
+    if any(each.severity == "error" and each.blocks_sync for each in diagnostics):
+        _refuse(diagnostics, root)
+    show(admission := list(filter(plan.concerns, refused_by_admission(plan.snapshot))), root)
     planned = review(
         plan.changes, snapshot=plan.snapshot, cluster=cluster, permissions=plan.permissions, notes=plan.notes
     )

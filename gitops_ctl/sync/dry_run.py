@@ -1,7 +1,7 @@
 """The plan for `diff --live`: a sync of the working tree, with a writer that writes nothing."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,27 +9,28 @@ from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply.additions import additions
 from gitops_ctl.apply.dry_run_writer import DryRunWriter
 from gitops_ctl.config.settings import Settings
+from gitops_ctl.controllers.owners import own_suspension
 from gitops_ctl.diff.findings import Phrase, phrase
 from gitops_ctl.diff.permissions import missing_permissions
 from gitops_ctl.git.commit_tree import CommitTree
 from gitops_ctl.git.tree import Tree
-from gitops_ctl.kube.cache import Cache
 from gitops_ctl.kube.connection import Address, connect, open_cache
 from gitops_ctl.load.loader import Loader
 from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model.changes import Action, Change
-from gitops_ctl.model.diagnostics import InvalidRepo
+from gitops_ctl.model.diagnostics import Diagnostic, InvalidRepo
 from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.prune.holds import some_of
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.leader_election import first_of
 from gitops_ctl.status.cluster_check import check_cluster
-from gitops_ctl.sync.commit import Commit, Reader, settings_for_sync
+from gitops_ctl.sync.commit import Commit, Lineage, Reader, settings_for_sync
 from gitops_ctl.sync.components import Writers, assemble
 from gitops_ctl.sync.lineage import foresee
 from gitops_ctl.sync.options import Options
 from gitops_ctl.sync.summary import Tally
 
-_OUR_FINALIZERS = frozenset(kind.finalizer for kind in KINDS.values() if kind.finalizer)
+OUR_FINALIZERS = frozenset(kind.finalizer for kind in KINDS.values() if kind.finalizer)
 _REVISION = "working tree"
 
 
@@ -43,6 +44,7 @@ class LivePlan(NamedTuple):
     changes: list[Change]
     permissions: list[tuple[Key, Phrase]]  # that the installed daemon lacks
     notes: list[Phrase]
+    concerns: Callable[[Diagnostic], bool] = lambda _: True  # whether a fault in the repo bears on the plan
 
 
 async def dry_run(
@@ -50,40 +52,60 @@ async def dry_run(
 ) -> LivePlan:
     """`head` is the commit that the working tree is based on."""
     settings = settings_for_sync(tree, cluster)
-    tally = Tally()
     async with connect(address) as client:
-        loading = asyncio.get_running_loop().run_in_executor(None, _load, tree, settings)
+        loading = start_loading(tree, settings)
         discovery, recorded = await check_cluster(client, settings)
         lineage, warning = await foresee(recorded, head) if head else (None, "")
         async with open_cache(client, discovery) as cache:
-            writer = DryRunWriter(client, discovery, cache, _OUR_FINALIZERS)
-            options = Options(adopt=adopt, hook=_AssumedHook())
-            parts = assemble(settings, Writers(writer, writer), options, EventStream(), only_own_specs=True)
-            parts.events.subscribe(Change, tally.note)
-            await parts.sync.start()
-            parts.sync.take(Commit(_REVISION, snapshot := await loading, lineage=lineage))
-            parts.controllers.switch(True)
-            await first_of(parts.workers.queue.run(), parts.workers.queue.idle())
-            status = parts.sync.status()
+            writer = DryRunWriter(client, discovery, cache, OUR_FINALIZERS)
+            changes = await simulate(writer, settings, loading, adopt=adopt, lineage=lineage)
+            snapshot = await loading
             permissions = await missing_permissions(writer, snapshot)
-            notes = [
-                *([phrase(warning)] if warning else []),
-                *(phrase("The server warns: {}", each) for each in client.warnings),
-                *_additions(snapshot, cache),
-            ]
-    changes = [
+            notes = [*([phrase(warning)] if warning else []), *notes_on(writer, snapshot)]
+    return LivePlan(snapshot, changes, permissions, notes)
+
+
+async def simulate(
+    writer: DryRunWriter,
+    settings: Settings,
+    snapshot: Awaitable[Snapshot],
+    *,
+    adopt: bool,
+    lineage: Lineage | None = None,
+) -> list[Change]:
+    """Syncs the snapshot until nothing is left to do. It is awaited only once the cache is filled."""
+    options, tally = Options(adopt=adopt, hook=_AssumedHook()), Tally()
+    parts = assemble(settings, Writers(writer, writer), options, EventStream(), only_own_specs=True)
+    parts.events.subscribe(Change, tally.note)
+    await parts.sync.start()
+    parts.sync.take(Commit(_REVISION, await snapshot, lineage=lineage))
+    parts.controllers.switch(True)
+    await first_of(parts.workers.queue.run(), parts.workers.queue.idle())
+    status = parts.sync.status()
+    return [
         replace(change, checked=False) if change.key in writer.unchecked else change
         for change in tally.closed_with([*status.failed, *status.held, *status.waiting])
         if change.action is not Action.UNCHANGED
     ]
-    return LivePlan(snapshot, changes, permissions, notes)
 
 
-def _additions(snapshot: Snapshot, cache: Cache) -> Iterator[Phrase]:
-    """What others have added to our objects, and a sync leaves there."""
+def notes_on(writer: DryRunWriter, snapshot: Snapshot) -> Iterator[Phrase]:
+    """The server's warnings, and the differences from Git that a sync would leave."""
+    yield from (phrase("The server warns: {}", each) for each in writer.client.warnings)
+    suspended = []
     for key in sorted({*snapshot.documents, *snapshot.produced}):
-        if (obj := cache.get(key)) and (found := additions(obj)):
+        if (obj := writer.cache.get(key)) is None:
+            continue
+        if own_suspension(writer.cache, obj):
+            suspended.append(obj)
+        if found := additions(obj):
             yield phrase("{} also has fields that Git does not declare: {}", key, ", ".join(map(str, found)))
+    if suspended:
+        yield phrase("Edits made by hand are not shown for what is suspended: {}", some_of(suspended))
+
+
+def start_loading(tree: Tree, settings: Settings) -> Awaitable[Snapshot]:
+    return asyncio.get_running_loop().run_in_executor(None, _load, tree, settings)
 
 
 def _load(tree: Tree, settings: Settings) -> Snapshot:

@@ -19,6 +19,7 @@ from gitops_ctl.model.deletion import HoldCode, is_namespace
 from gitops_ctl.model.diagnostics import Diagnostic
 from gitops_ctl.model.identity import GroupKind, Key
 from gitops_ctl.sync.status import AppStatus, SyncStatus
+from gitops_ctl.sync.update_guard import DELETION_HELD
 
 HOME = lease.NAMESPACE
 """Holds the part of an app that has no namespace, or whose namespace does not exist. No team reads it."""
@@ -29,7 +30,7 @@ _LONGEST_MESSAGE = 500
 _SHARED_FILE = "this file has an error, which is not shown because the file also serves other namespaces"
 _POSITION = re.compile(r"(.+?:\d+:\d+): (.*)", re.DOTALL)
 _OBJECT = re.compile(r"\b[A-Z]\w*/([a-z0-9-]+)/[\w.:-]*\w")
-_PASSING_HOLDS = (HoldCode.WAITING, HoldCode.SUCCESSOR_NOT_READY)
+_PASSING_HOLDS = (HoldCode.WAITING, HoldCode.OLD_PODS, HoldCode.SUCCESSOR_NOT_READY)
 
 
 class Part(NamedTuple):
@@ -132,6 +133,8 @@ def issues_of(
         error = status.errors.get(change.key)
         if change.code is HoldCode.SUSPENDED or (error and error.reason == "Suspended"):
             issues.suspended_changes.append(issue)
+        elif error and error.reason == DELETION_HELD:
+            issues.held.append(issue)
         elif change.code in (None, *_PASSING_HOLDS) or change.key in status.temporary_holds:
             issues.waiting.append(issue)
         else:
