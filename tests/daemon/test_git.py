@@ -39,9 +39,29 @@ def test_a_branch_is_followed_through_a_force_push(repo, cluster):
     assert settings() == {"colour": "green"}
 
     repo.git("reset", "--hard", first)
-    daemon.synced(set_colour(repo, namespace, "blue"))
-    assert settings() == {"colour": "blue"}
+    (hold,) = daemon.reports("Held", set_colour(repo, namespace, "blue"))["held"]
+    assert settings() == {"colour": "blue"} and cluster.get("ConfigMap", namespace, "extra")
+    repo.settings(prune={"allow": [hold["approval"]]})
+    daemon.push()
     assert cluster.get("ConfigMap", namespace, "extra") is None
+
+
+def test_an_older_commit_and_another_repo_of_the_same_name_change_nothing(repo, make_repo, cluster):
+    namespace, settings = plain_repo(repo, cluster, colour="red")
+    daemon = Daemon(repo, cluster)
+    newest = daemon.synced(set_colour(repo, namespace, "green"))["revision"]
+    repo.git("reset", "--hard", "HEAD~")
+    assert "is older than" in str(daemon.reports("SourceUnavailable"))
+    repo.git("reset", "--hard", newest)
+    daemon.synced(newest)
+
+    other = make_repo()
+    other.name = repo.name
+    other.settings()
+    set_colour(other, namespace, "blue")
+    refused = other.run("sync")
+    assert refused.returncode == 2 and "shares no history" in refused.stderr
+    assert settings() == {"colour": "green"}
 
 
 def test_a_tag_is_followed_and_its_branch_is_not(repo, cluster):
