@@ -1,5 +1,7 @@
 """Plain manifests as people really write them."""
 
+import re
+
 import yaml
 
 from tests.support import plain
@@ -330,7 +332,9 @@ def test_wait_knows_the_health_of_workloads_and_of_a_ready_condition(repo, clust
     unready = {"status": {"conditions": [{"type": "Ready", "status": "False", "message": "out of ink"}]}}
     cluster.patch(widget, unready, subresource="status")
     repo.write("specs/b.yaml", plain.deployment(ns, "stuck", {"image": "registry.example.com/unpullable:1"}))
-    assert {name: each["detail"] for name, each in sync(repo, "--wait", "--timeout=0.2", code=1).items()} == {
+    unfinished = sync(repo, "--wait", "--timeout=0.2", code=1)
+    # The pod's own cause follows, if the pod has got that far.
+    assert {name: re.sub("(pods ready): .*", r"\1", each["detail"]) for name, each in unfinished.items()} == {
         f"Widget/{ns}/one": "not ready after 0.2 s: out of ink",
         f"Deployment/{ns}/stuck": "not ready after 0.2 s: 0/1 pods ready",
     }
