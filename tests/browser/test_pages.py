@@ -155,6 +155,8 @@ def test_it_says_when_the_cluster_is_lost_and_catches_up(repo, cluster, proxy, p
 
     page.goto(f"{view.url}#/object?id=Website/{space}/gone")
     expect(page.locator("main")).to_contain_text("is not in the cluster")
+    proxy.blackhole()
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
     view.process.signal(signal.SIGTERM)
     expect(page.get_by_role("alert")).to_contain_text("gitops-ctl ui has stopped")
 
@@ -185,3 +187,6 @@ def test_a_member_sees_their_sites_by_target_and_where_a_rollout_stopped(repo, c
     expect(grid.get_by_role("cell")).to_have_text([re.compile("^v2.*Stalled$"), re.compile("^v1.*Ready$")])
     expect(grid.locator(".steps .badge")).to_have_text(["Stalled", "Waiting"])
     assert fits_a_phone(page)
+    page.get_by_role("link", name="Overview").click()
+    card(page, "Apps").get_by_role("link", name=shop, exact=True).click()
+    expect(card(page, "Waiting")).to_contain_text("v2 is at step 1 of 2")

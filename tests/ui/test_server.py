@@ -66,6 +66,8 @@ def test_the_working_tree_is_compared_on_request_with_secrets_masked(repo, clust
     assert lines[f"ConfigMap/{space}/settings"] == ["- data.colour: teal", "+ data.colour: plum"]
     assert f"Secret/{space}/login" in lines and "sesame" not in json.dumps(shown)
 
+    assert WebView(repo.start("ui", "-n", space)).page("diff")["changes"] == shown["changes"]
+
     repo.write("specs/broken.yaml", "kind: [")
     assert view.page("diff") == shown
     assert "specs/broken.yaml" in view.page("diff", again="1")["error"]
