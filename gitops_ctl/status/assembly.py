@@ -133,7 +133,14 @@ class Assembler:
         in_use = {*map(str, SPEC_KINDS), *(kind for report in reports.values() for kind in report.kinds)}
         if (unchecked := in_use.intersection(map(str, self._denied))) and not self._scope.object:
             yield f"Not checked, since you may not list them: {', '.join(sorted(unchecked))}."
-        if any(map(waits_for_daemon, syncs)) or (
+        # A daemon that has never reached Git does not know its sync's name, so it holds only this Lease.
+        host = self._hosts.get(CONTROLLERS_LEASE)
+        if host and any(sync.reason == NOT_SYNCED.reason and not sync.daemon for sync in syncs):
+            yield (
+                f"A daemon on {host} runs the controllers. If it is this sync's, it has yet to reach Git: "
+                "see its log. Otherwise, run `gitops-ctl sync`."
+            )
+        elif any(map(waits_for_daemon, syncs)) or (
             self._hosts.get(CONTROLLERS_LEASE) == ""
             and any(self._tree.lags(node.key) for node in shown if not node.ready)
         ):
