@@ -15,6 +15,7 @@ _BOOKKEEPING = frozenset(
         well_known.APPLIED,
         well_known.APP,
         well_known.IDENTITY,
+        well_known.STALLED_REVISION,
         well_known.IGNORE,
         well_known.HOOK_RUN,
         well_known.CLEANUP_BY,

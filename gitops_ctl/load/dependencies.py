@@ -6,7 +6,7 @@ from gitops_ctl.config.settings import Settings
 from gitops_ctl.load.snapshot import Document, in_scope
 from gitops_ctl.load.unit import Declaration
 from gitops_ctl.model.diagnostics import Diagnostic
-from gitops_ctl.model.identity import Key
+from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.order.builder import Inputs, build
 from gitops_ctl.order.graph import DependencyGraph
 from gitops_ctl.order.waves import ARGO_HOOK, ARGO_WAVE, HELM_HOOK
@@ -20,6 +20,8 @@ def dependency_graph(
     made_by: Mapping[Key, Sequence[Key]],
     unreadable_apps: Collection[str],
     unreadable_texts: Iterable[tuple[str, bytes]],
+    sites: Mapping[Key, Object],
+    broken_sources: Collection[tuple[str, str]],
 ) -> tuple[DependencyGraph, list[Diagnostic]]:
     """`unreadable_texts` has the app and the content of each unit with an unreadable or invalid object."""
 
@@ -36,6 +38,8 @@ def dependency_graph(
             depends_on={name: app.depends_on for name, app in apps.items()},
             source_of=lambda key: documents[key].source,
             made_by=made_by,
+            sites=sites,
+            broken_sources=broken_sources,
             may_see=may_see,
             broken_apps={*unreadable_apps, *(each.app.name for each in invalid)},
             unordered_apps={app for app, text in unreadable_texts if _mentions_order(text)},

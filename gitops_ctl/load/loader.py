@@ -95,8 +95,18 @@ class Loader:
             unit for unit in units if invalid and any(each.key in invalid for each in unit.declarations)
         ]
         texts = ((unit.app.name, text) for unit in (*broken, *faulty_units) for text in unit.order_texts())
+        siblings = (each.document for unit in faulty_units for each in unit.declarations)
+        broken_sources = {(each.app.name, each.source) for each in siblings if each}
         order, faults = dependency_graph(
-            settings, declared, documents, app_of, expansion.produced, unreadable, texts
+            settings,
+            declared,
+            documents,
+            app_of,
+            expansion.produced,
+            unreadable,
+            texts,
+            sites,
+            broken_sources,
         )
         diagnostics += faults
         settings, early = without_early_approvals(settings, declared, expansion.produced, faulty)

@@ -279,3 +279,6 @@ def test_a_site_is_waited_for_when_only_its_release_or_configuration_changes(rep
     with cluster.pods_paused():
         assert push(NEW_IMAGE, "red", "2", flags=["--timeout", "0.3"], code=1) == ["1", "1"]
     assert push(NEW_IMAGE, "red", "2") == ["2", "2"]
+    with cluster.pods_paused():
+        assert push(NEW_IMAGE, "blue", "3", flags=["--timeout", "0.3"], code=1) == ["2", "2"]
+    assert push(NEW_IMAGE, "blue", "3") == ["3", "3"]
