@@ -249,3 +249,16 @@ def test_encrypted_values_reach_secrets_only(note, age_recipient, cache):
 
     note.settings(specs=[{"path": "specs", "namespaces": ["shop"]}])
     assert "not encrypted for namespace shop" in errors(load(note))[0]
+
+
+def test_an_encrypted_value_can_stand_beside_a_random_one(note, age_recipient):
+    write_chart(note, "charts/note", PASSWORD)
+    note.write("specs/note.yaml", helm_chart("shop", "note", "../charts/note", valuesFiles=["secret.yaml"]))
+    note.write("specs/secret.yaml", encrypted(note, age_recipient, {"level": "hunter2"}, "."))
+    snapshot = load(note, decrypt=True)
+    login, web = named(snapshot, "login", "Secret"), named(snapshot, "web", "Deployment")
+    assert text_of(login.body, "app.ini") == "level = hunter2\nurl = postgres://app:xxrandomxx@db/shop\n"
+    assert f"hunter2\nurl = postgres://app:{text_of(login.fresh, 'password')}@" in text_of(
+        login.fresh, "app.ini"
+    )
+    assert web.body == named(load(note), "web", "Deployment").body != web.fresh
