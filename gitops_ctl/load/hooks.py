@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gitops_ctl.api.hints import did_you_mean
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import Object, digest
 from gitops_ctl.model.metadata import with_metadata
@@ -13,6 +14,18 @@ _EVENTS = {
     ARGO_HOOK: {"presync", "sync", "postsync"},
     HELM_HOOK: {"pre-install", "post-install", "pre-upgrade", "post-upgrade", "crd-install"},
 }
+_OTHER_EVENTS = {
+    ARGO_HOOK: {"skip", "syncfail", "predelete", "postdelete"},
+    HELM_HOOK: {
+        "pre-delete",
+        "post-delete",
+        "pre-rollback",
+        "post-rollback",
+        "test",
+        "test-success",
+        "test-failure",
+    },
+}
 _ORDER = (*_EVENTS, ARGO_WAVE, HELM_WEIGHT)
 
 
@@ -22,6 +35,16 @@ def hook_annotation(written: Any) -> str | None:
         for name in _EVENTS:
             if annotations.get(name) and isinstance(annotations[name], str):
                 return name
+    return None
+
+
+def unknown_event(hook: Object, annotation: str) -> Problem | None:
+    """A mistyped event must not pass for one that never happens, or a migration would be skipped."""
+    known = sorted(_EVENTS[annotation] | _OTHER_EVENTS[annotation])
+    for event in map(str.strip, hook["metadata"]["annotations"][annotation].split(",")):
+        if event and event.lower() not in known:
+            hint = did_you_mean(event, known) or f"the events are {', '.join(known)}"
+            return Problem(("metadata", "annotations", annotation), f"unknown hook event `{event}`", hint)
     return None
 
 

@@ -145,6 +145,11 @@ class Unit(ABC):
         found: list[Diagnostic] = []
         for origin, written in objects:
             if annotation := hooks.hook_annotation(written):
+                # Helm itself passes over a chart's unknown hook, and the chart may not be the user's to fix.
+                if not self.is_release and (typo := hooks.unknown_event(written, annotation)):
+                    self.unreadable = True
+                    found.append(origin.diagnostic(typo))
+                    continue
                 if note := hooks.why_left_out(written, annotation):
                     found.append(origin.diagnostic(note)._replace(severity="note"))
                     continue

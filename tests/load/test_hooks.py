@@ -1,6 +1,8 @@
 """Which hooks are read, and under which name."""
 
-from tests.load.reading import load
+import pytest
+
+from tests.load.reading import errors, load
 from tests.support.specs import config_map
 
 ARGO, HELM = "argocd.argoproj.io/hook", "helm.sh/hook"
@@ -29,3 +31,14 @@ def test_hooks_with_one_generate_name_get_fixed_names_of_their_own(repo):
     assert [key.name[:8] for key in first] == ["migrate-"] * 2
     repo.write("specs/a.yaml", hooks[::-1])
     assert load(repo).documents.keys() == first
+
+
+@pytest.mark.parametrize("annotations", [{ARGO: "PreSnyc"}, {HELM: "pre-install,pre-upgarde"}])
+def test_a_mistyped_event_is_an_error_that_holds_back_the_rest_of_its_app(repo, annotations):
+    repo.write("specs/hook.yaml", hook(annotations, name="migrate"))
+    repo.write("specs/rest.yaml", config_map("shop", "rest"))
+    snapshot = load(repo)
+    (error,) = errors(snapshot)
+    assert "unknown hook event" in error and "did you mean `pre" in error
+    (rest,) = snapshot.documents
+    assert any(barrier.is_broken for barrier in snapshot.order.barriers(rest))
