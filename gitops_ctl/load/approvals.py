@@ -1,6 +1,5 @@
 """A deletion cannot be approved before the commit that makes it."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain
@@ -16,10 +15,7 @@ def without_early_approvals(
 ) -> tuple[Settings, list[Diagnostic]]:
     if not settings.allow:
         return settings, []
-    approvals, covered = Approvals(settings.allow), defaultdict(list)
-    for key in chain(*declared):
-        for entry in approvals.covering(key):
-            covered[entry].append(key)
+    covered = Approvals(settings.allow).covered(list(chain(*declared)))
     kept, diagnostics = [], []
     for index, entry in enumerate(settings.allow):
         if matches := covered.get(entry):

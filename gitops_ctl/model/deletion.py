@@ -1,9 +1,10 @@
 """The vocabulary of deletion: why an object is held, and which `prune.allow` entries approve it."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
 
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE, SERVICE
@@ -117,34 +118,56 @@ def approves(entry: str, key: Key) -> bool:
     return fnmatchcase(key.kind, kind) and fnmatchcase(key.name, name)
 
 
+class _Clue(NamedTuple):
+    """Text that an object's namespace or name must have for an entry to cover it."""
+
+    place: Literal["start", "end", "inside"]
+    text: str
+
+
 class Approvals:
     """The entries of `prune.allow`, indexed so that a look-up does not try every one of them."""
 
     def __init__(self, entries: Iterable[str]) -> None:
-        # Each entry is filed under one beginning or end of a name in it: the one that fewest others share.
-        self._index: dict[tuple[bool, int], dict[str, list[str]]] = {}
         self._order = {entry: at for at, entry in enumerate(dict.fromkeys(entries))}
-        ends = {entry: _literal_ends(entry) for entry in self._order}
-        shared_by = Counter(end for each in ends.values() for end in each)
-        for entry, each in ends.items():
-            is_prefix, text = min(each, key=lambda end: (not end[1], shared_by[end], -len(end[1])))
-            self._index.setdefault((is_prefix, len(text)), {}).setdefault(text, []).append(entry)
-
-    def covering(self, key: Key) -> list[str]:
-        """The entries that approve deleting the object."""
-        found = {
-            entry
-            for (is_prefix, length), by_text in self._index.items()
-            for part in (key.namespace, key.name)
-            for entry in by_text.get(part[:length] if is_prefix else part[len(part) - length :], ())
-        }
-        return sorted((entry for entry in found if approves(entry, key)), key=self._order.__getitem__)
+        self._index: dict[tuple[str, int], dict[str, list[str]]] = defaultdict(dict)  # by place and length
+        clues = {entry: _clues(entry) for entry in self._order}
+        shared_by = Counter(clue for each in clues.values() for clue in set(each))
+        for entry, each in clues.items():
+            rarest = min(each, key=lambda clue: (not clue.text, shared_by[clue], clue.place == "inside"))
+            self._index[rarest.place, len(rarest.text)].setdefault(rarest.text, []).append(entry)
 
     def __call__(self, key: Key) -> bool:
         return bool(self._index and self.covering(key))
 
+    def covering(self, key: Key) -> list[str]:
+        """The entries that approve deleting the object, in the order of the list."""
+        found = {*self._filed_under(key.namespace), *self._filed_under(key.name)}
+        return sorted((entry for entry in found if approves(entry, key)), key=self._order.__getitem__)
 
-def _literal_ends(entry: str) -> list[tuple[bool, str]]:
-    """How each name in an entry begins (True) and ends (False), as far as no `*` stands there."""
-    names = [name.split("*") for name in entry.split("/")[1:]] or [[""]]
-    return [end for pieces in names for end in ((True, pieces[0]), (False, pieces[-1]))]
+    def covered(self, keys: Collection[Key]) -> dict[str, list[Key]]:
+        """For each entry that covers any of the objects, those objects."""
+        names = set(filter(self._filed_under, {key.name for key in keys} | {key.namespace for key in keys}))
+        found = defaultdict(list)
+        for key in keys:
+            if key.name in names or key.namespace in names:
+                for entry in self.covering(key):
+                    found[entry].append(key)
+        return found
+
+    def _filed_under(self, name: str) -> list[str]:
+        found: list[str] = []
+        for (place, length), by_text in self._index.items():
+            last = len(name) - length
+            for start in (0,) if place == "start" else (last,) if place == "end" else range(last + 1):
+                found += by_text.get(name[start : start + length], ())
+        return found
+
+
+def _clues(entry: str) -> list[_Clue]:
+    clues = [_Clue("start", "")]
+    for name in entry.split("/")[1:]:
+        pieces = name.split("*")
+        clues += (_Clue("start", pieces[0]), _Clue("end", pieces[-1]))
+        clues += (_Clue("inside", piece) for piece in pieces[1:-1])
+    return clues
