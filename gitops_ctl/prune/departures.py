@@ -9,12 +9,11 @@ from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating
 from gitops_ctl.prune import mass
 from gitops_ctl.prune.baseline import AppRecord, Baseline
-from gitops_ctl.prune.cluster import Cluster, descendants
-from gitops_ctl.prune.holds import Hold
+from gitops_ctl.prune.cluster import Cluster
+from gitops_ctl.prune.holds import REWRITTEN, Hold
 from gitops_ctl.prune.intent import Intent, is_workload
-from gitops_ctl.render.expansion import Expander
+from gitops_ctl.render.expansion import Expander, child_keys
 
-_REWRITTEN = "it left in a rollback or a force-push, or in a commit whose history could not be fetched"
 # An object that the last pass held with one of these codes had left Git before the rewrite.
 _HELD_FOR_ITSELF = (
     HoldCode.HOLDS_DATA,
@@ -58,7 +57,7 @@ class Departures:
                 yield key, Hold(reasons[app], code=HoldCode.MASS_DELETION)
         for key in candidates:
             if self._left_in_rewrite(key):
-                yield key, Hold(_REWRITTEN, code=HoldCode.HISTORY_REWRITTEN)
+                yield key, Hold(REWRITTEN, code=HoldCode.HISTORY_REWRITTEN)
 
     def new_workloads(self) -> Counter[str]:
         """By app, how many of the workloads that the commit declares were not there before it."""
@@ -131,8 +130,11 @@ class Departures:
         if self._intent.wants(key):
             return set()
         if is_workload(key):
-            below = map(Key.of, descendants(self._cluster, obj, lambda _: True))
-            return set() if any(is_workload(each) and self._intent.wants(each) for each in below) else {key}
+            return (
+                set()
+                if any(is_workload(each) and self._intent.wants(each) for each in child_keys(key))
+                else {key}
+            )
         return {
             each for child in self._cluster.children(obj, lambda _: True) for each in self._stopped_by(child)
         }

@@ -7,14 +7,15 @@ from gitops_ctl.model.builtin import VOLUME_CLAIM
 from gitops_ctl.model.deletion import HoldCode
 from gitops_ctl.model.identity import Key, Object
 
+REWRITTEN = "it left in a rollback or a force-push, or in a commit whose history could not be fetched"
 _MOST_NAMED = 3
 
 
 class Hold(NamedTuple):
     reason: str
+    code: HoldCode
     approvable: bool = True  # by `prune.allow`
     temporary: bool = False  # it ends by itself, when work that is under way finishes
-    code: HoldCode = HoldCode.UNKNOWN
     awaits: tuple[Key, ...] = ()  # the workloads whose progress may end it
 
     def joined(self, other: "Hold") -> "Hold":

@@ -83,7 +83,9 @@ class Plan:
                 self._object(key, hold)
         for key in self._candidates:
             if departures.apps[key] in intent.progress.waiting_apps and not self._is_stuck(key):
-                self._hold(key, Hold("it waits for its app's changes", False, code=HoldCode.WAITING))
+                self._hold(
+                    key, Hold("it waits for its app's changes", approvable=False, code=HoldCode.WAITING)
+                )
 
     def first_to_judge(self) -> list[Key]:
         """A namespace is judged before anything in it goes, because its contents are held with it.
@@ -105,7 +107,8 @@ class Plan:
                 self._held_with[key] = namespace
                 approvable = namespace in self.holds and self.holds[namespace].approvable
                 self._hold(
-                    key, Hold(f"it is held with {namespace}", approvable, code=HoldCode.NAMESPACE_HELD)
+                    key,
+                    Hold(f"it is held with {namespace}", approvable=approvable, code=HoldCode.NAMESPACE_HELD),
                 )
 
     def stages(self) -> Iterator[list[Key]]:

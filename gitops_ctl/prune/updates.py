@@ -18,7 +18,7 @@ from gitops_ctl.model.metadata import labels
 from gitops_ctl.model.nested import dig
 from gitops_ctl.prune import mass
 from gitops_ctl.prune.baseline import Baseline
-from gitops_ctl.prune.holds import Hold, few_of
+from gitops_ctl.prune.holds import REWRITTEN, Hold, few_of
 from gitops_ctl.prune.intent import Intent
 from gitops_ctl.render.profile import matches
 from gitops_ctl.render.release_binding import release_key, website_key
@@ -166,6 +166,11 @@ class ShrinkingProfiles:
             return f"the new selector of {loss.profile} matches no Target"
         if mass.too_many_workloads(len(loss.lost), len(loss.sites)):
             return f"{loss.profile} would lose {len(loss.lost)} of its {len(loss.sites)} sites"
+        if (
+            self._baseline.of(self._intent.snapshot.app_of[loss.profile]).rewrites
+            != self._intent.progress.rewrites
+        ):
+            return REWRITTEN
         # Neither approving a part nor adding Targets releases the rest. A revert does.
         names = self._baseline.held_as(HoldCode.PROFILE_SHRINKS)
         held = {target for target, site in loss.sites.items() if str(site) in names}

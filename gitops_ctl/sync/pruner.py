@@ -51,16 +51,15 @@ class Pruner:
         self._last: Baseline | None = None
         self._deferred: set[Key] = set()
 
-    async def run(self, declared: Declared, rewrites: int | None = None) -> None:
-        """`rewrites` is that of the commit's `Lineage`, if it has one."""
-        if rewrites is None:
-            rewrites = self._record.status.get("history", {}).get("rewrites", 0)
+    async def run(self, declared: Declared) -> None:
         unlisted = await self._list_kinds(declared)
         baseline = await self._baseline(declared)
         snapshot = declared.snapshot
         never_applied = [key for key in snapshot.faulty if not self._cache.get(key)]
         waiting = {self._documents.app_of(wait.key) for wait in self._documents.ordering.waits()}
-        intent = Intent(snapshot, Progress(self._documents.unrecognised, never_applied, waiting, rewrites))
+        intent = Intent(
+            snapshot, Progress(self._documents.unrecognised, never_applied, waiting, self._record.rewrites)
+        )
         cluster = LiveCluster(self._writer, self._controllers, intent, lambda: self._is_superseded(declared))
         updates = self._updates.held(snapshot)
         plan = Plan(list(self._documents.owned), intent, cluster, baseline, updates.documents)

@@ -117,6 +117,8 @@ class SyncReconciler:
         if commit is self._commit:
             return
         self._commit = commit
+        if commit.lineage:
+            self._store.take(commit.lineage)
         self._events.publish(CommitTaken(commit))
         self._workers.wake(Task(START, self.key), Stage.DEFINITIONS)
         if commit.snapshot:
@@ -156,7 +158,7 @@ class SyncReconciler:
 
     async def _note_start(self, _: Key) -> None:
         if self._commit:
-            await self._store.note_start(self._commit.revision, self._commit.lineage)
+            await self._store.note_start(self._commit.revision)
 
     async def _reinstall_crds(self, _: Key) -> None:
         found = {kind: self._cache.get(kind.crd_key) for kind in self._kinds}
@@ -178,8 +180,7 @@ class SyncReconciler:
         with self._progress.pruning():
             if declared is None or declared.is_outdated:
                 return
-            lineage = self._commit.lineage if self._commit else None
-            await self._pruner.run(declared, lineage.rewrites if lineage else None)
+            await self._pruner.run(declared)
         if self._has_made_room:  # as for a renamed Service, whose node port the old one had
             self._has_made_room = False
             self._workers.retry(self._may_have_lacked_room)

@@ -52,11 +52,23 @@ class GitSyncStore:
         own = ("observedGeneration", "conditions", "suspended")
         self._fields = {name: value for name, value in self.status.items() if name not in own} | self._fields
 
-    async def note_start(self, revision: str, lineage: Lineage | None) -> None:
+    @property
+    def rewrites(self) -> int:
+        """How many commits, up to the present one, did not descend from the one before them."""
+        count: int = self._fields.get("history", {}).get("rewrites", 0)
+        return count
+
+    def take(self, lineage: Lineage) -> None:
+        """Notes the present commit's lineage, which the next write stores."""
+        self._fields["history"] = as_status(lineage)
+
+    async def note_start(self, revision: str) -> None:
         """Call before a commit's first write, or a successor that cannot reach Git could undo half of it."""
-        fields = {"startedRevision": revision, **({"history": as_status(lineage)} if lineage else {})}
-        self._fields |= fields
+        self._fields["startedRevision"] = revision
         async with self._lock:
+            fields = {
+                name: self._fields[name] for name in ("startedRevision", "history") if name in self._fields
+            }
             obj = self._writer.cache.get(self.key)
             operations = [
                 {"op": "add", "path": f"/status/{name}", "value": value}

@@ -9,7 +9,7 @@ from gitops_ctl.model.builtin import AUTOSCALER
 from gitops_ctl.model.identity import Key
 from gitops_ctl.model.metadata import is_terminating
 from gitops_ctl.prune.baseline import Baseline
-from gitops_ctl.prune.intent import Intent
+from gitops_ctl.prune.intent import Intent, Progress
 from gitops_ctl.prune.updates import STATEFUL_SET, HeldUpdates, ShrinkingProfiles, scale_down
 from gitops_ctl.runtime.errors import Waiting
 from gitops_ctl.sync.store import GitSyncStore
@@ -40,7 +40,7 @@ class UpdateGuard:
     def _judge(self, snapshot: Snapshot) -> tuple[Intent, HeldUpdates]:
         """Judges a commit's Profiles once, before any Profile, Target or Release of it is applied."""
         if self._judged is None or self._judged[0].snapshot is not snapshot:
-            intent = Intent(snapshot)
+            intent = Intent(snapshot, Progress(rewrites=self._store.rewrites))
             specs = {
                 key: obj
                 for kind in (PROFILE, TARGET, RELEASE)

@@ -45,7 +45,9 @@ def test_a_profile_keeps_its_sites_through_a_typo_relabelled_targets_and_removed
 
     sync(repo, fleet(name, "bbbb", "b"))
     assert deletes(proxy) == []
-    assert sites[0] in sync(repo, fleet(name, "abbb", "b")).pruned
+    repo.git("reset", "--soft", "HEAD~")
+    assert "force-push" in sync(repo, fleet(name, "abbb", "b"), code=1).held[sites[0]]
+    assert sites[0] in sync(repo, allow=[sites[0]]).pruned
     held = sync(repo, fleet(name, "abbb", "none"), code=1)
     assert set(sites[1:]) <= sync(repo, allow=list(held.approvals.values())).pruned.keys()
 
@@ -66,6 +68,13 @@ def test_most_of_an_apps_workloads_are_held_and_one_site_or_an_empty_team_is_not
     plan = foreseen(repo, sites[4:])
     assert plan.held[f"Website/{name}/w1"] == "this would delete 3 of 4 workloads"
     assert list(sync(repo, code=1).held.values()) == ["this would delete 3 of 4 workloads"] * 3
+
+
+def test_sites_that_become_plain_manifests_stop_nothing(repo, cluster):
+    name = cluster.namespace()
+    sync(repo, (website(name, each, replicas=0, selector={"app": each}) for each in "abc"))
+    assert not foreseen(repo, (deployment(name, each) for each in "abc")).held
+    assert f"Website/{name}/a" in sync(repo).pruned
 
 
 def test_what_a_revert_would_not_bring_back_is_held_until_approved(repo, cluster, proxy):

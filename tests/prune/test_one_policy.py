@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support.pruning import KEEP, claim, sync
-from tests.support.specs import binding, config_map, document, namespace, release, target, website
+from tests.support.specs import binding, config_map, document, namespace, profile, release, target, website
 
 REMOVALS = ("pruned", "held", "orphaned")
 
@@ -65,6 +65,12 @@ def test_one_apps_mass_deletion_or_broken_file_holds_nothing_in_another(repo, cl
 
 def random_app(chance, name):
     """Groups of documents. Those in a group refer to each other, so they are removed together."""
+    reader = website(name, "reader", replicas=0, envFrom=[{"configMapRef": {"name": "read"}}])
+    fleet = [
+        release(name, "v2", "fleet", template={"image": "a:1", "replicas": 0}),
+        profile(name, "all", "v2", {"in": "fleet"}),
+    ]
+    targets = [target(name, f"f{n}", labels={"in": "fleet"}, nameSuffix=f"-{n}") for n in range(4)]
     extras = [
         [claim(name)],
         [document("v1", "ConfigMap", name, "kept", annotations=KEEP)],
@@ -78,6 +84,8 @@ def random_app(chance, name):
         [namespace(name)],
         *([config_map(name, f"m{number}")] for number in range(chance.choice([0, 2, 13]))),
         *([website(name, f"w{number}", replicas=0)] for number in range(chance.choice([0, 1, 4]))),
+        *([[reader], [config_map(name, "read")]] if chance.random() < 0.4 else []),
+        *([fleet, *([each] for each in targets)] if chance.random() < 0.4 else []),
         *(each for each in extras if chance.random() < 0.4),
     ]
 

@@ -1,6 +1,6 @@
 """A commit from another repo, a stale checkout or a rewritten history deletes nothing."""
 
-from tests.support.pruning import Outcome, deletes, sync, uid
+from tests.support.pruning import Outcome, condition, deletes, sync, uid
 from tests.support.repo import git
 from tests.support.specs import config_map
 
@@ -88,3 +88,26 @@ def test_a_shallow_clone_is_deepened_and_holds_deletions_if_it_cannot_be(repo, c
     assert list(from_shallow_clone(maps[:2], repo.path).pruned) == [f"ConfigMap/{name}/c"]
     assert list(from_shallow_clone(maps[:1], tmp_path / "nowhere").held) == [f"ConfigMap/{name}/b"]
     assert uid(cluster, maps[1])
+
+
+def test_a_daemon_keeps_its_commit_over_an_older_one_and_does_not_start_on_another_repo(
+    make_repo, cluster, proxy, eventually
+):
+    name, repo, other = cluster.namespace(), make_repo(), make_repo()
+    repo.write("specs/a.yaml", config_map(name, "a"))
+    repo.commit()
+    repo.write("specs/b.yaml", config_map(name, "b"))
+    newest = repo.commit()
+    daemon = repo.start("sync", "--interval", "0.1")
+    eventually(lambda: cluster.get("GitSync", repo.name)["status"]["revision"] == newest)
+
+    other.name = repo.name
+    other.settings()
+    other.write("specs/c.yaml", config_map(name, "c"))
+    other.commit()
+    stranger = other.start("sync")
+    assert stranger.wait() == 2 and "shares no history" in stranger.output()
+
+    repo.git("reset", "--hard", "HEAD~")
+    eventually(lambda: "is older than" in condition(cluster.get("GitSync", repo.name), "Ready")["message"])
+    assert daemon.poll() is None and deletes(proxy) == []
