@@ -1,10 +1,10 @@
 """Which permissions a repo needs beyond those that every installed daemon has."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from gitops_ctl.api import known_kinds
 from gitops_ctl.api.kinds import ALL_KINDS, KINDS
 from gitops_ctl.diff.findings import Phrase, phrase
 from gitops_ctl.load.snapshot import Snapshot
@@ -69,14 +69,7 @@ def daemon_name(sync: str) -> str:
 
 def plural(kind: GroupKind, known: Plurals) -> str:
     """The resource name of a kind. An unknown kind gets the English plural, as every built-in kind does."""
-    if found := ALL_KINDS[kind].plural if kind in ALL_KINDS else known.get(kind):
-        return found
-    name = kind.kind.lower()
-    if name == "endpoints":
-        return name
-    if re.search("[^aeiou]y$", name):
-        return f"{name[:-1]}ies"
-    return name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")
+    return ALL_KINDS[kind].plural if kind in ALL_KINDS else known.get(kind) or known_kinds.plural(kind.kind)
 
 
 def declared_plurals(snapshot: Snapshot) -> dict[GroupKind, str]:

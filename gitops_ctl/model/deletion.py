@@ -13,12 +13,13 @@ from gitops_ctl.model.metadata import labels
 
 WHY_KEPT = f'it is annotated {well_known.PRUNE}: "false"'
 KEPT_BY_KUBERNETES = "Kubernetes keeps it"
-_HELM_POLICY = "helm.sh/resource-policy"
-_ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
-_FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"  # Flux reads it as a label too
+HELM_POLICY = "helm.sh/resource-policy"
+ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
+FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"  # Flux reads it as a label too
+SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 _UNDELETABLE = frozenset(
     [
-        *(NAMESPACE.key("", name) for name in ("default", "kube-system", "kube-public", "kube-node-lease")),
+        *(NAMESPACE.key("", name) for name in SYSTEM_NAMESPACES),
         *(Key("scheduling.k8s.io", "PriorityClass", "", f"system-{x}-critical") for x in ("node", "cluster")),
         SERVICE.key("default", "kubernetes"),
     ]
@@ -75,18 +76,18 @@ def why_kept(obj: Object) -> str | None:
     annotations = obj["metadata"].get("annotations") or {}
     if (ours := annotations.get(well_known.PRUNE)) is not None:
         return None if ours == "true" else WHY_KEPT  # `False`, `no` or a typo protects as `false` does
-    if "keep" in _words(annotations.get(_HELM_POLICY)):
-        return f"it is annotated {_HELM_POLICY}: keep"
-    if option := _words(annotations.get(_ARGO_OPTIONS)) & {"prune=false", "delete=false"}:
-        return f"it is annotated {_ARGO_OPTIONS}: {min(option).capitalize()}"
-    if "disabled" in _words(annotations.get(_FLUX_PRUNE)) | _words(labels(obj).get(_FLUX_PRUNE)):
-        return f"it is marked {_FLUX_PRUNE}: disabled"
+    if "keep" in _words(annotations.get(HELM_POLICY)):
+        return f"it is annotated {HELM_POLICY}: keep"
+    if option := _words(annotations.get(ARGO_OPTIONS)) & {"prune=false", "delete=false"}:
+        return f"it is annotated {ARGO_OPTIONS}: {min(option).capitalize()}"
+    if "disabled" in _words(annotations.get(FLUX_PRUNE)) | _words(labels(obj).get(FLUX_PRUNE)):
+        return f"it is marked {FLUX_PRUNE}: disabled"
     return None
 
 
 def asks_for_approval(obj: Object) -> bool:
     """Whether it is marked so that Argo CD deletes it only after a confirmation."""
-    return bool(_words(well_known.annotation(obj, _ARGO_OPTIONS)) & {"prune=confirm", "delete=confirm"})
+    return bool(_words(well_known.annotation(obj, ARGO_OPTIONS)) & {"prune=confirm", "delete=confirm"})
 
 
 def _words(mark: object) -> set[str]:

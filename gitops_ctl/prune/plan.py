@@ -7,13 +7,9 @@ each object that `to_inspect` returns, and passes them to `judge`.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
-from itertools import groupby
 
-from gitops_ctl.api.kinds import KINDS, RELEASE
-from gitops_ctl.api.order import stage_of
-from gitops_ctl.check.workloads import SERVICE_ACCOUNT
-from gitops_ctl.model.builtin import CRD, DEPLOYMENT, NAMESPACE, RBAC
+from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.deletion import (
     KEPT_BY_KUBERNETES,
@@ -22,18 +18,18 @@ from gitops_ctl.model.deletion import (
     is_in_every_namespace,
     why_kept,
 )
-from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import finalizers, is_terminating, owner_references
-from gitops_ctl.order.teardown import Teardown
 from gitops_ctl.prune import irreplaceable
 from gitops_ctl.prune.baseline import AppRecord, Baseline
 from gitops_ctl.prune.cluster import Cluster, descendants
 from gitops_ctl.prune.departures import Departures
 from gitops_ctl.prune.holds import Hold
-from gitops_ctl.prune.impact import Fates, Impact, defined_by, objections, vetoed_by, waiting_for
+from gitops_ctl.prune.impact import Fates, Impact, objections, vetoed_by
 from gitops_ctl.prune.in_use import Users
 from gitops_ctl.prune.intent import Intent
 from gitops_ctl.prune.successors import Successors
+from gitops_ctl.prune.turns import Turns
 
 
 class Plan:
@@ -54,38 +50,32 @@ class Plan:
         self._departures = departures = Departures(owned, intent, cluster, baseline)
         self._users = Users(owned, intent, cluster, self._is_deleted)
         self.leaving = departures.objects
-        self._teardown = Teardown(self.leaving, departures.apps, baseline.depends_on)
+        self._turns = Turns(departures, intent.takes_namespace, cluster, baseline)
         self.orphans: dict[Key, str] = {}  # with the reason
         self.holds: dict[Key, Hold] = {}
-        self.fates = Fates(self._is_going, intent.is_approved, self._protection_reason)
+        self.fates = Fates(self.is_going, intent.is_approved, self._protection_reason)
         self._candidates: list[Key] = []
         self._going: set[Key] = set()
         self._failed: set[Key] = set()
         self._held_with: dict[Key, Key] = {}  # from an object to its held namespace
-        self._blockers: dict[Key, Key] = {}  # from an object to a dependent that is still there
         self._volumes: dict[Key, set[Key]] = defaultdict(set)  # that go with an object
         self._delays: dict[Key, str] = {}  # in a forecast, what a deletion will wait for
         self._namespaces = {key.name: key for key in self.leaving if intent.takes_namespace(key)}
-        self._defined = set(filter(None, map(defined_by, self.leaving.values())))
-        self._contents: dict[str | GroupKind | None, list[Key]] = defaultdict(list)  # by namespace and kind
         for key, obj in self.leaving.items():
-            self._contents[key.namespace].append(key)
-            self._contents[key.group_kind].append(key)
             self._classify(key, obj)
 
         for key, hold in departures.holds(self._candidates):
-            self._object(key, hold)
+            self._hold_unless_lifted(key, hold)
         self._mass_held = [key for key, hold in self.holds.items() if hold.code is HoldCode.MASS_DELETION]
         self._hold_irreplaceable(held_updates)
         self._successors = list(Successors(departures, intent, cluster, baseline).holds(self._candidates))
         for key, hold in self._successors:
             if key not in self.holds:
-                self._object(key, hold)
+                self._hold_unless_lifted(key, hold)
+        waiting = Hold("it waits for its app's changes", HoldCode.WAITING, approvable=False)
         for key in self._candidates:
-            if departures.apps[key] in intent.progress.waiting_apps and not self._is_stuck(key):
-                self._hold(
-                    key, Hold("it waits for its app's changes", approvable=False, code=HoldCode.WAITING)
-                )
+            if departures.apps[key] in intent.progress.waiting_apps and not self.is_stuck(key):
+                self._hold(key, waiting)
 
     def first_to_judge(self) -> list[Key]:
         """A namespace is judged before anything in it goes, because its contents are held with it.
@@ -96,44 +86,36 @@ class Plan:
         return [
             key
             for key in self._candidates
-            if (self._is_stuck(key) and self.holds[key].approvable)
-            or (self._is_namespace(key) and key.name in in_use)
+            if (self.is_stuck(key) and self.holds[key].approvable)
+            or (self._intent.takes_namespace(key) and key.name in in_use)
         ]
 
     def hold_with_namespaces(self) -> None:
         for key in self._candidates:
             namespace = self._namespaces.get(key.namespace)
-            if namespace and self._is_stuck(namespace) and not self._intent.is_approved(key):
+            if namespace and self.is_stuck(namespace) and not self._intent.is_approved(key):
                 self._held_with[key] = namespace
                 approvable = namespace in self.holds and self.holds[namespace].approvable
-                self._hold(
-                    key,
-                    Hold(f"it is held with {namespace}", approvable=approvable, code=HoldCode.NAMESPACE_HELD),
-                )
+                self._hold(key, Hold(f"it is held with {namespace}", HoldCode.NAMESPACE_HELD, approvable))
 
     def stages(self) -> Iterator[list[Key]]:
         """The candidates for deletion, dependents first. The keys of one stage can go side by side."""
-        for _, stage in groupby(sorted(self._candidates, key=self._turn, reverse=True), self._turn):
-            self._going -= {key for key in self._candidates if self._is_stuck(key)}
-            self._blockers = self._teardown.blockers(self._must_go_first)
-            yield list(stage)
+        for stage in self._turns.stages(self._candidates, self.orphans):
+            self._going -= {key for key in self._candidates if self.is_stuck(key)}
+            yield stage
 
     def is_due(self, key: Key) -> bool:
         """Whether the key's stage has to judge it. Holds the key if it has to wait for other deletions."""
-        if key not in self.holds and (
-            hold := self._wait_for_dependent(key)
-            or self._wait_for_contents(key)
-            or self._wait_for_instances(key)
-        ):
+        if key not in self.holds and (hold := self._turns.wait(key, self)):
             self._hold(key, hold)
         if key not in self.holds and (hold := self._users.of_workloads(key, self.holds)):
-            self._object(key, hold)
+            self._hold_unless_lifted(key, hold)
         return self.goes(key)
 
     def to_inspect(self, key: Key) -> list[Object]:
         """The object and the children that go with it. None of them, if one has to stay."""
         obj = self.leaving[key]
-        children = list(descendants(self._cluster, obj, self._is_going))
+        children = list(descendants(self._cluster, obj, self.is_going))
         if veto := self.fates.veto(children) or self._namespace_in_use([obj, *children]):
             self._hold(key, veto)
             return []
@@ -144,13 +126,24 @@ class Plan:
         for impact in impacts:
             self._volumes[key].update(impact.volumes)
             for hold in (*objections(impact, self.fates), *self._users.of_pods(impact.pods)):
-                self._object(key, hold)
+                self._hold_unless_lifted(key, hold)
 
     def note_failure(self, key: Key) -> None:
         self._failed.add(key)
 
     def goes(self, key: Key) -> bool:
         return key not in self.holds and key not in self._failed
+
+    def is_stuck(self, key: Key) -> bool:
+        return key in self._failed or (key in self.holds and not self.holds[key].temporary)
+
+    def is_going(self, obj: Object, *below: Key) -> bool:
+        """Whether the object is being pruned, itself or with all of its specs."""
+        key = Key.of(obj)
+        if leaving := self.leaving.get(key):
+            return key in self._going and obj["metadata"].get("uid") == leaving["metadata"].get("uid")
+        parents = [self._cluster.get(each) for each in self._cluster.parents(obj) if key not in below]
+        return bool(parents) and all(parent and self.is_going(parent, key, *below) for parent in parents)
 
     def protection(self, obj: Object) -> Hold | None:
         """Why the object has to stay, whatever is approved."""
@@ -222,18 +215,18 @@ class Plan:
             obj = self.leaving[key]
             holds = [held_updates[key]] if key in held_updates else []
             holds += irreplaceable.holds(obj, disposable)
-            for child in descendants(self._cluster, obj, self._is_going):
+            for child in descendants(self._cluster, obj, self.is_going):
                 holds += (
                     each._replace(reason=f"{Key.of(child)} would go with it, and {each.reason}")
                     for each in irreplaceable.holds(child, disposable)
                 )
             for hold in holds:
-                self._object(key, hold)
+                self._hold_unless_lifted(key, hold)
             if holds and key in self.holds:
                 held.append(key)
         self._going.difference_update(held)
 
-    def _object(self, key: Key, hold: Hold) -> None:
+    def _hold_unless_lifted(self, key: Key, hold: Hold) -> None:
         """Holds the key, unless an approval lifts the hold or a forecast can assume that it will end."""
         if hold.approvable and self._intent.is_approved(key):
             return
@@ -262,73 +255,8 @@ class Plan:
                 return vetoed_by(inside, "it is still declared")
         return None
 
-    def _must_go_first(self, key: Key) -> bool:
-        """A namespace, CRD or Release waits for what it holds or serves, so nothing may wait for it."""
-        is_exempt = key in self.orphans or self._is_container(key) or key.group_kind == RELEASE
-        return not is_exempt and self._cluster.get(key) is not None
-
-    def _is_container(self, key: Key) -> bool:
-        return self._is_namespace(key) or key.group_kind == CRD
-
-    def _wait_for_dependent(self, key: Key) -> Hold | None:
-        if (blocker := self._blockers.get(key)) is None:
-            return None
-        return waiting_for(
-            [self.leaving[blocker]], ", which depends on it", temporary=not self._is_stuck(blocker)
-        )
-
-    def _wait_for_contents(self, key: Key) -> Hold | None:
-        """Deleting a namespace or a CRD would bypass the holds and clean-up hooks of what is in it."""
-        inside = self._contents.get(
-            key.name if self._is_namespace(key) else defined_by(self.leaving[key]), ()
-        )
-        awaited = {each: self.leaving[each] for each in inside if not self.goes(each)}
-        temporary = not any(map(self._is_stuck, awaited))
-        if self._is_namespace(key):
-            awaited |= {Key.of(obj): obj for obj in self._cluster.specs_in(key.name) if self._is_going(obj)}
-        return waiting_for(awaited.values(), temporary=temporary) if awaited else None
-
-    def _wait_for_instances(self, key: Key) -> Hold | None:
-        """Workloads and permissions outlast a leaving CRD's instances, whose operator may need them."""
-        if key.group not in (DEPLOYMENT.group, RBAC) and key.group_kind != SERVICE_ACCOUNT:
-            return None
-        instances = [
-            obj
-            for key in self._instances
-            if (obj := self._cluster.get(key))
-            and (is_terminating(obj) or (key in self.holds and finalizers(obj)))
-        ]
-        temporary = all(map(is_terminating, instances))
-        return (
-            waiting_for(instances, ", whose operator may need it", temporary=temporary) if instances else None
-        )
-
-    @cached_property
-    def _instances(self) -> list[Key]:
-        """The leaving instances of the CRDs that are leaving."""
-        return [key for kind in self._defined for key in self._contents.get(kind, ())]
-
-    def _turn(self, key: Key) -> tuple[int, ...]:
-        """Higher turns go first. A leaving CRD's instances go before the workloads, which finalize them."""
-        if self._is_container(key):
-            return 0, stage_of(key)
-        return 1, -self._teardown.turn(key), stage_of(key), key.group_kind in self._defined
-
-    def _is_going(self, obj: Object, *below: Key) -> bool:
-        key = Key.of(obj)
-        if leaving := self.leaving.get(key):
-            return key in self._going and obj["metadata"].get("uid") == leaving["metadata"].get("uid")
-        parents = [self._cluster.get(each) for each in self._cluster.parents(obj) if key not in below]
-        return bool(parents) and all(parent and self._is_going(parent, key, *below) for parent in parents)
-
     def _is_deleted(self, key: Key) -> bool:
         return key in self._going and self.goes(key)
-
-    def _is_stuck(self, key: Key) -> bool:
-        return key in self._failed or (key in self.holds and not self.holds[key].temporary)
-
-    def _is_namespace(self, key: Key) -> bool:
-        return self._namespaces.get(key.name) == key
 
 
 def _is_spec(key: Key) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from gitops_ctl.api.website import HTTP_ROUTE, INGRESS
 from gitops_ctl.model.builtin import SERVICE
 from gitops_ctl.model.deletion import HoldCode
 from gitops_ctl.model.identity import GroupKind, Key
@@ -12,11 +13,7 @@ from gitops_ctl.prune.departures import Departures
 from gitops_ctl.prune.holds import Hold, few_of
 from gitops_ctl.prune.intent import Intent
 
-_CARRY_TRAFFIC = (
-    SERVICE,
-    GroupKind("networking.k8s.io", "Ingress"),
-    GroupKind("gateway.networking.k8s.io", "HTTPRoute"),
-)
+_CARRY_TRAFFIC = (SERVICE, INGRESS, HTTP_ROUTE)
 _CRON_JOB = GroupKind("batch", "CronJob")  # it serves nothing, and beside its successor would run twice
 
 
@@ -77,4 +74,7 @@ class Successors:
         awaits = tuple(sorted(successors))
         can_recover = not all(self._cluster.health(key).stalled for key in awaits)
         reason = f"it stays until {few_of(map(str, awaits))}, which may replace it, is ready"
-        return Hold(reason, temporary=can_recover, code=HoldCode.SUCCESSOR_NOT_READY, awaits=awaits)
+        # An approval that was given for another hold, such as a mass deletion, must not end this wait.
+        return Hold(
+            reason, HoldCode.SUCCESSOR_NOT_READY, approvable=False, temporary=can_recover, awaits=awaits
+        )

@@ -188,7 +188,8 @@ def test_a_renamed_or_moved_site_goes_only_once_its_successor_is_ready(repo, clu
     assert f"until Website/{name}/new" in foreseen(repo, broken).pruned[f"Website/{name}/old"]
     waiting = sync(repo, flags=["--timeout", "0.1", "--wait"], code=1)
     assert waiting.held.keys() == {f"Website/{name}/old", f"Deployment/{name}/plain", f"Service/{name}/plain"}
-    assert sync(repo, flags=["--timeout", "0.1", "--wait"], code=1).held == waiting.held
+    approved = sync(repo, allow=[f"Website/{name}/old"], flags=["--timeout", "0.1", "--wait"], code=1)
+    assert approved.held == waiting.held
     assert waiting.held.keys() <= sync(repo, website(name, "new"), flags=["--wait"]).pruned.keys()
 
     repo.settings(specs=["specs", "other"])
