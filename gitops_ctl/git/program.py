@@ -83,7 +83,7 @@ class Git:
             stdin.seek(0)
             process = self._start(["git", "-C", str(folder), *args], stdin, stderr, env or {})
             assert process.stdout
-            limit = Timer(seconds, _end, [process])
+            limit = Timer(seconds, end_process, [process])
             limit.daemon = True
             limit.start()
             try:
@@ -93,7 +93,7 @@ class Git:
                 process.wait()
             finally:
                 limit.cancel()
-                _end(process)
+                end_process(process)
                 process.stdout.close()
                 process.wait()
                 with self._lock:
@@ -110,7 +110,7 @@ class Git:
         with self._lock:
             self._closed = True
             for process in self._running:
-                _end(process)
+                end_process(process)
 
     def _start(
         self, command: list[str], stdin: IO[bytes], stderr: IO[bytes], env: Mapping[str, str]
@@ -134,7 +134,8 @@ class Git:
         return process
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
+def end_process(process: subprocess.Popen[bytes]) -> None:
+    """Kills a process that was started in a session of its own, with all that it started."""
     if process.returncode is not None:
         return
     if sys.platform == "win32":

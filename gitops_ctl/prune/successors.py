@@ -7,6 +7,7 @@ from gitops_ctl.api.website import HTTP_ROUTE, INGRESS
 from gitops_ctl.model.builtin import SERVICE
 from gitops_ctl.model.deletion import HoldCode
 from gitops_ctl.model.identity import GroupKind, Key
+from gitops_ctl.model.nested import dig
 from gitops_ctl.prune.baseline import Baseline
 from gitops_ctl.prune.cluster import Cluster
 from gitops_ctl.prune.departures import Departures
@@ -28,7 +29,7 @@ class Successors:
 
     def holds(self, candidates: Sequence[Key]) -> Iterator[tuple[Key, Hold]]:
         departures = self._departures
-        serving = [key for key in candidates if departures.workloads(key) and key.group_kind != _CRON_JOB]
+        serving = [key for key in candidates if any(map(self._may_serve, departures.workloads(key)))]
         by_app: dict[str, set[Key]] = defaultdict(set)
         by_name: dict[str, set[Key]] = defaultdict(set)
         by_namespace: dict[str, set[Key]] = defaultdict(set)
@@ -52,6 +53,13 @@ class Successors:
                 hold := holds.get((departures.apps[key], key.namespace))
             ):
                 yield key, hold
+
+    def _may_serve(self, workload: Key) -> bool:
+        """A workload whose rollout has stalled with no ready pod has nothing to hand over."""
+        has_pods = dig(self._cluster.get(workload), "status", "readyReplicas")
+        return workload.group_kind != _CRON_JOB and bool(
+            has_pods or not self._cluster.health(workload).stalled
+        )
 
     def _starting(self) -> list[Key]:
         """The new workloads that are not ready.

@@ -90,7 +90,7 @@ def test_a_workload_that_a_site_replaces_stays_until_the_service_has_moved(repo,
     with cluster.pods_paused():
         repo.write("specs/all.yaml", namespace(name), website(name, "web"))
         planned = sync(repo, flags=["--wait", "--timeout", "0.1"], code=1)
-        assert "still sends traffic" in planned.held.get(f"Deployment/{name}/old", ""), planned
+        assert f"until Website/{name}/web" in planned.held.get(f"Deployment/{name}/old", ""), planned
     sync(repo, flags=["--wait"])
     assert cluster.get("Deployment", name, "old") is None
     assert uid(cluster, "Service", name, "web") == before

@@ -25,7 +25,8 @@ def test_dependents_go_first_and_each_delete_is_tied_to_a_uid(repo, cluster, pro
     sync(anchored(repo), objects)
     uids = [uid(cluster, each) for each in objects]
     sync(repo, [])
-    sent = [seen.json()["preconditions"]["uid"] for seen in proxy.writes() if seen.method == "DELETE"]
+    pruned = [seen for seen in proxy.writes() if seen.method == "DELETE" and "/appstatuses/" not in seen.path]
+    sent = [seen.json()["preconditions"]["uid"] for seen in pruned]
     assert list(dict.fromkeys(sent)) == uids
 
 

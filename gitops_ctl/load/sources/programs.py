@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from gitops_ctl.git.program import _end as end_process
+from gitops_ctl.git.program import end_process
 from gitops_ctl.load.sources.build import BuildError, File, find_program
 
 SECONDS = 60
