@@ -39,6 +39,7 @@ def test_it_enforces_the_commit_on_its_disk_and_without_one_still_runs_the_contr
     # No GitSync has this source, so the daemon does not know its name.
     daemon = start("empty", (tmp_path / "never-reached").as_uri())
     assert serves_a_site_made_by_hand("first")
+    assert "it has yet to reach Git" in repo.run("status", "--name", "never-synced").output
     stop(daemon)
 
     daemon = start("empty")

@@ -140,8 +140,11 @@ class AppRecorder:
         layout, records, last = self._layout, self._store.records, self._recorded
         assert status.commit and status.commit.snapshot
         if status is not last:
-            # Another app's objects can change what an app makes, as a new team does to a baseline.
-            for part in layout.update(status.commit.snapshot, {app for app, _ in self._changes if is_new}):
+            # An app can declare other objects with no change to its files: a baseline when a team is added,
+            # or a chart that could not be fetched at first.
+            is_reread = last is None or last.commit is not status.commit
+            suspects = {app for app, _ in (*self._changes, *self._issues)} if is_reread else set()
+            for part in layout.update(status.commit.snapshot, suspects):
                 self._due.add(part)
                 if self._health:
                     contents = layout.contents.get(part)
