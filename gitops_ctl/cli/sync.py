@@ -90,7 +90,7 @@ def sync(ctx: click.Context, /, **given: Any) -> None:
     from gitops_ctl.git.remote import open_source
     from gitops_ctl.load.sources.cache import cache_folder
     from gitops_ctl.report import logs
-    from gitops_ctl.sync.cleanup_hook import CleanupHook
+    from gitops_ctl.sync.cleanup.hook import CleanupHook
     from gitops_ctl.sync.options import Options
 
     once = given["once"]

@@ -7,8 +7,8 @@ from gitops_ctl.config.settings import Settings
 from gitops_ctl.daemon.poller import GitPoller
 from gitops_ctl.model.identity import Object
 from gitops_ctl.sync.commit import Commit
-from gitops_ctl.sync.lineage import LineageCheck, UnrelatedCommit, WrongCommit
 from gitops_ctl.sync.options import Options
+from gitops_ctl.sync.pruning.lineage import LineageCheck, UnrelatedCommit, WrongCommit
 from gitops_ctl.sync.reconciler import SyncReconciler
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from gitops_ctl.runtime.errors import Failure
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.workers import ReconcilerRegistered, TaskFinished
 from gitops_ctl.sync.records.reports import AppReport, AppsReported
-from gitops_ctl.sync.status import State, SyncStatus
+from gitops_ctl.sync.reporting.status import State, SyncStatus
 
 _RESULTS = ("failed", "sent")
 

@@ -13,8 +13,8 @@ from gitops_ctl.daemon.sent_log import SentLog
 from gitops_ctl.model.changes import Change
 from gitops_ctl.model.identity import Key, digest
 from gitops_ctl.model.wording import counted
-from gitops_ctl.sync.event_recorder import TokenBucket
 from gitops_ctl.sync.records.reports import AppReport
+from gitops_ctl.sync.reporting.event_recorder import TokenBucket
 
 log = logging.getLogger(__name__)
 

@@ -36,7 +36,7 @@ from gitops_ctl.runtime.errors import ReconcileError
 from gitops_ctl.status.choice import open_writer
 from gitops_ctl.status.cluster_check import check_cluster
 from gitops_ctl.sync.commit import settings_for_sync
-from gitops_ctl.sync.summary import Tally
+from gitops_ctl.sync.reporting.summary import Tally
 
 log = logging.getLogger(__name__)
 

@@ -36,8 +36,8 @@ from gitops_ctl.runtime.leader_election import (
     sync_lease_name,
 )
 from gitops_ctl.status.choice import only_sync, open_writer
-from gitops_ctl.sync.cleanup import MANAGER as CLEANUP_MANAGER
-from gitops_ctl.sync.cleanup import SITE_KINDS
+from gitops_ctl.sync.cleanup.runner import MANAGER as CLEANUP_MANAGER
+from gitops_ctl.sync.cleanup.runner import SITE_KINDS
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import click
 from gitops_ctl.model.changes import Action
 from gitops_ctl.report import diagnostics
 from gitops_ctl.report.text import inert
-from gitops_ctl.sync.summary import Summary
+from gitops_ctl.sync.reporting.summary import Summary
 
 _COLOURS = {
     Action.CREATED: "green",

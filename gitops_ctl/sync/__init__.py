@@ -1,1 +1,1 @@
-"""A commit's way into the cluster: the engine, its queue, the daemon and its endpoints."""
+"""A commit's way into the cluster, app by app."""

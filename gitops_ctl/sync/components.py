@@ -18,12 +18,12 @@ from gitops_ctl.prune.guards.guard import Evidence
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.leader_election import Leases
 from gitops_ctl.runtime.workers import Workers
-from gitops_ctl.sync.cleanup import HookMarker, HookRunner
-from gitops_ctl.sync.event_recorder import EventRecorder
+from gitops_ctl.sync.cleanup.runner import HookMarker, HookRunner
 from gitops_ctl.sync.options import Options
+from gitops_ctl.sync.pruning.rules import objections
 from gitops_ctl.sync.reconciler import SyncReconciler
 from gitops_ctl.sync.records.recorder import AppRecorder
-from gitops_ctl.sync.rules import objections
+from gitops_ctl.sync.reporting.event_recorder import EventRecorder
 from gitops_ctl.sync.store import GitSyncStore
 from gitops_ctl.sync.suspension_migration import schedule_migration
 

@@ -23,10 +23,10 @@ from gitops_ctl.runtime.errors import Failure, Retry, Waiting
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.sync.declared import Declared
 from gitops_ctl.sync.limits import check_limits, may_adopt
-from gitops_ctl.sync.ordering import Ordering
-from gitops_ctl.sync.random_values import RandomValues
+from gitops_ctl.sync.ordering.turns import Ordering
+from gitops_ctl.sync.pruning.update_guard import UpdateGuard
+from gitops_ctl.sync.random_values.filler import RandomValues
 from gitops_ctl.sync.store import GitSyncStore
-from gitops_ctl.sync.update_guard import UpdateGuard
 
 
 class Documents:

@@ -26,9 +26,9 @@ from gitops_ctl.runtime.leader_election import first_of
 from gitops_ctl.status.cluster_check import check_cluster
 from gitops_ctl.sync.commit import Commit, Lineage, Reader, settings_for_sync
 from gitops_ctl.sync.components import Writers, assemble
-from gitops_ctl.sync.lineage import foresee
 from gitops_ctl.sync.options import Options
-from gitops_ctl.sync.summary import Tally
+from gitops_ctl.sync.pruning.lineage import foresee
+from gitops_ctl.sync.reporting.summary import Tally
 
 OUR_FINALIZERS = frozenset(kind.finalizer for kind in KINDS.values() if kind.finalizer)
 _REVISION = "working tree"

@@ -35,7 +35,7 @@ from gitops_ctl.prune.holds import few_of
 from gitops_ctl.status.members import discover_as_member
 from gitops_ctl.sync.commit import settings_for_sync
 from gitops_ctl.sync.dry_run import OUR_FINALIZERS, LivePlan, notes_on, simulate, start_loading
-from gitops_ctl.sync.jobs import TTL
+from gitops_ctl.sync.ordering.jobs import TTL
 from gitops_ctl.sync.records.file_index import recorded_files
 from gitops_ctl.sync.records.parts import file_digest, file_of
 

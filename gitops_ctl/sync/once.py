@@ -22,9 +22,9 @@ from gitops_ctl.runtime.leader_election import (
 from gitops_ctl.status.cluster_check import check_cluster
 from gitops_ctl.sync.commit import Reader, settings_for_sync
 from gitops_ctl.sync.components import Components, open_components
-from gitops_ctl.sync.lineage import LineageCheck
 from gitops_ctl.sync.options import Options
-from gitops_ctl.sync.summary import Summary, Tally
+from gitops_ctl.sync.pruning.lineage import LineageCheck
+from gitops_ctl.sync.reporting.summary import Summary, Tally
 from gitops_ctl.sync.waiter import Progress, Waiter
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gitops_ctl.sync.cleanup_hook import Hook
+from gitops_ctl.sync.cleanup.hook import Hook
 
 
 @dataclass(frozen=True)

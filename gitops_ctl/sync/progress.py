@@ -13,7 +13,7 @@ from gitops_ctl.model.order import Stage
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.workers import Task, TaskFinished, TaskStarted, Workers
 from gitops_ctl.sync.documents import Documents
-from gitops_ctl.sync.status import Phase
+from gitops_ctl.sync.reporting.status import Phase
 
 DOCUMENT, DEFINITIONS, START, PRUNE, REPORT = "document", "definitions", "start", "prune", "report"
 _OF_THE_SYNC = (DOCUMENT, DEFINITIONS, START, PRUNE, REPORT)  # any other task is about a spec, anyone's

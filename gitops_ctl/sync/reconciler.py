@@ -20,17 +20,17 @@ from gitops_ctl.model.order import Stage
 from gitops_ctl.runtime.errors import Failure, Waiting
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.workers import ErrorChanged, Task, Workers
+from gitops_ctl.sync.cleanup.reverts import Reverts
 from gitops_ctl.sync.commit import Commit
 from gitops_ctl.sync.documents import Documents
-from gitops_ctl.sync.gate import BarrierMoved
+from gitops_ctl.sync.ordering.gate import BarrierMoved
 from gitops_ctl.sync.progress import DEFINITIONS, DOCUMENT, PRUNE, REPORT, START, SyncProgress
-from gitops_ctl.sync.pruner import Pruner
-from gitops_ctl.sync.reporter import Reporter
-from gitops_ctl.sync.reverts import Reverts
-from gitops_ctl.sync.status import Phase, SyncStatus
+from gitops_ctl.sync.pruning.pruner import Pruner
+from gitops_ctl.sync.pruning.update_guard import UpdateGuard
+from gitops_ctl.sync.reporting.reporter import Reporter
+from gitops_ctl.sync.reporting.status import Phase, SyncStatus
 from gitops_ctl.sync.store import GitSyncStore
 from gitops_ctl.sync.triggers import Triggers
-from gitops_ctl.sync.update_guard import UpdateGuard
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import GroupKind, Object
 from gitops_ctl.sync.commit import Lineage
-from gitops_ctl.sync.jobs import Jobs
-from gitops_ctl.sync.lineage import as_status
-from gitops_ctl.sync.status import State, SyncStatus
-from gitops_ctl.sync.status_fields import status_fields
+from gitops_ctl.sync.ordering.jobs import Jobs
+from gitops_ctl.sync.pruning.lineage import as_status
+from gitops_ctl.sync.reporting.status import State, SyncStatus
+from gitops_ctl.sync.reporting.status_fields import status_fields
 
 
 class GitSyncStore:

@@ -14,7 +14,7 @@ from gitops_ctl.order.waves import RUNNABLE
 from gitops_ctl.runtime.workers import Task, Workers
 from gitops_ctl.sync.documents import Documents
 from gitops_ctl.sync.progress import DEFINITIONS, DOCUMENT, SyncProgress
-from gitops_ctl.sync.pruner import Pruner
+from gitops_ctl.sync.pruning.pruner import Pruner
 
 
 class Triggers:

@@ -16,10 +16,10 @@ from gitops_ctl.runtime.errors import Failure, Waiting
 from gitops_ctl.status.pods import WORKLOADS, explanation
 from gitops_ctl.status.queries import Queries
 from gitops_ctl.sync.components import Components
-from gitops_ctl.sync.gate import Wait
-from gitops_ctl.sync.status import SyncStatus
-from gitops_ctl.sync.summary import Tally
-from gitops_ctl.sync.update_guard import DELETION_HELD
+from gitops_ctl.sync.ordering.gate import Wait
+from gitops_ctl.sync.pruning.update_guard import DELETION_HELD
+from gitops_ctl.sync.reporting.status import SyncStatus
+from gitops_ctl.sync.reporting.summary import Tally
 
 Progress = Callable[[str], None]
 

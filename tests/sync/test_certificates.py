@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from cryptography.x509 import CertificateBuilder
 
 from gitops_ctl.sandbox.certificates import Identity
-from gitops_ctl.sync.certificates import to_renew
+from gitops_ctl.sync.random_values.certificates import to_renew
 
 
 def generated(name):

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from gitops_ctl.runtime.errors import Failure
-from gitops_ctl.sync.cleanup_hook import CleanupHook
+from gitops_ctl.sync.cleanup.hook import CleanupHook
 from tests.support.specs import website
 from tests.support.waiting import until
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from gitops_ctl.model.identity import Key
-from gitops_ctl.sync.kept_values import Refused, decide
-from gitops_ctl.sync.random_fields import random_fields
+from gitops_ctl.sync.random_values.fields import random_fields
+from gitops_ctl.sync.random_values.kept_values import Refused, decide
 
 KEY = Key("", "ConfigMap", "shop", "a")
 R = "xxrandomxx"

@@ -18,8 +18,8 @@ from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.deletion import HoldCode, is_namespace
 from gitops_ctl.model.diagnostics import Diagnostic
 from gitops_ctl.model.identity import GroupKind, Key
-from gitops_ctl.sync.status import AppStatus, SyncStatus
-from gitops_ctl.sync.update_guard import DELETION_HELD
+from gitops_ctl.sync.pruning.update_guard import DELETION_HELD
+from gitops_ctl.sync.reporting.status import AppStatus, SyncStatus
 
 HOME = lease.NAMESPACE
 """Holds the part of an app that has no namespace, or whose namespace does not exist. No team reads it."""

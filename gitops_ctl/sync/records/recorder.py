@@ -30,7 +30,7 @@ from gitops_ctl.sync.records.record import Facts, next_record, refused_record
 from gitops_ctl.sync.records.reports import AppsReported, DriftRepaired, Reports
 from gitops_ctl.sync.records.store import RecordStore
 from gitops_ctl.sync.records.suspended import SuspendedObjects
-from gitops_ctl.sync.status import SyncStatus
+from gitops_ctl.sync.reporting.status import SyncStatus
 
 _APPS = "apps"
 _GATHER_SECONDS = 0.2  # changes of health that come this close together are judged together

@@ -12,7 +12,7 @@ from gitops_ctl.sync.records.health import HealthIndex
 from gitops_ctl.sync.records.layout import Layout
 from gitops_ctl.sync.records.outcome import first_stalled
 from gitops_ctl.sync.records.parts import HOME, Part
-from gitops_ctl.sync.status import SyncStatus
+from gitops_ctl.sync.reporting.status import SyncStatus
 
 
 class AppReport(NamedTuple):

@@ -14,7 +14,7 @@ from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.timestamps import timestamp
 from gitops_ctl.runtime.events import EventStream
-from gitops_ctl.sync.status import State, SyncStatus
+from gitops_ctl.sync.reporting.status import State, SyncStatus
 
 log = logging.getLogger(__name__)
 

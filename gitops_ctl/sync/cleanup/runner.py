@@ -20,8 +20,8 @@ from gitops_ctl.model.order import Stage
 from gitops_ctl.runtime.errors import Failure
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.workers import Task, Workers
-from gitops_ctl.sync.cleanup_hook import Hook
-from gitops_ctl.sync.status import UNOBSERVED, SyncStatus
+from gitops_ctl.sync.cleanup.hook import Hook
+from gitops_ctl.sync.reporting.status import UNOBSERVED, SyncStatus
 
 log = logging.getLogger(__name__)
 

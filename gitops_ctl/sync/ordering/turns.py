@@ -15,9 +15,9 @@ from gitops_ctl.order.graph import DependencyGraph, Source
 from gitops_ctl.order.waves import RUNNABLE, Operation
 from gitops_ctl.runtime.errors import Failure, Retry, Waiting
 from gitops_ctl.runtime.events import EventStream
-from gitops_ctl.sync.gate import Gate, Wait
-from gitops_ctl.sync.jobs import TTL
-from gitops_ctl.sync.operations import Operations
+from gitops_ctl.sync.ordering.gate import Gate, Wait
+from gitops_ctl.sync.ordering.jobs import TTL
+from gitops_ctl.sync.ordering.operations import Operations
 from gitops_ctl.sync.store import GitSyncStore
 
 Apply = Callable[[Object], Awaitable[None]]

@@ -16,13 +16,13 @@ from gitops_ctl.model.order import DEPENDENCY_NOT_READY
 from gitops_ctl.runtime.errors import Failure, ReconcileError, Waiting
 from gitops_ctl.runtime.workers import Task, Workers
 from gitops_ctl.status.spec_failures import has_failed
-from gitops_ctl.sync.app_revisions import last_changes
 from gitops_ctl.sync.commit import Commit
 from gitops_ctl.sync.documents import Documents
-from gitops_ctl.sync.gate import Wait
+from gitops_ctl.sync.ordering.gate import Wait
 from gitops_ctl.sync.progress import DOCUMENT, REPORT, SyncProgress
-from gitops_ctl.sync.pruner import Pruner
-from gitops_ctl.sync.status import UNOBSERVED, AppStatus, SyncStatus
+from gitops_ctl.sync.pruning.pruner import Pruner
+from gitops_ctl.sync.reporting.app_revisions import last_changes
+from gitops_ctl.sync.reporting.status import UNOBSERVED, AppStatus, SyncStatus
 from gitops_ctl.sync.store import GitSyncStore
 
 _Keyed = TypeVar("_Keyed", Change, Wait)

@@ -21,8 +21,8 @@ from gitops_ctl.load.sources.values import with_value
 from gitops_ctl.model.identity import Key, Object, digest
 from gitops_ctl.model.nested import dig
 from gitops_ctl.runtime.errors import Failure, Retry
-from gitops_ctl.sync.kept_values import Kept, Refused, decide
-from gitops_ctl.sync.random_fields import encoded, random_fields
+from gitops_ctl.sync.random_values.fields import encoded, random_fields
+from gitops_ctl.sync.random_values.kept_values import Kept, Refused, decide
 
 
 class _Release(NamedTuple):

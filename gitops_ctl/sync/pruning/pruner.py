@@ -19,9 +19,9 @@ from gitops_ctl.prune.pruning import Pruning
 from gitops_ctl.runtime.errors import CHANGED, Failure
 from gitops_ctl.sync.declared import Declared
 from gitops_ctl.sync.documents import Documents
-from gitops_ctl.sync.rules import LiveCluster
+from gitops_ctl.sync.pruning.rules import LiveCluster
+from gitops_ctl.sync.pruning.update_guard import UpdateGuard
 from gitops_ctl.sync.store import GitSyncStore
-from gitops_ctl.sync.update_guard import UpdateGuard
 
 log = logging.getLogger(__name__)
 

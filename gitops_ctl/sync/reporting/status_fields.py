@@ -5,8 +5,8 @@ from collections import Counter
 from gitops_ctl.model.changes import Change
 from gitops_ctl.model.diagnostics import Diagnostic
 from gitops_ctl.model.identity import Object
-from gitops_ctl.sync.gate import Wait
-from gitops_ctl.sync.status import AppStatus, SyncStatus
+from gitops_ctl.sync.ordering.gate import Wait
+from gitops_ctl.sync.reporting.status import AppStatus, SyncStatus
 
 _MOST_LISTED = 200
 _LONGEST_ERROR = 1000

@@ -10,7 +10,7 @@ from gitops_ctl.model.diagnostics import Diagnostic
 from gitops_ctl.model.identity import Key
 from gitops_ctl.runtime.errors import ReconcileError
 from gitops_ctl.sync.commit import Commit
-from gitops_ctl.sync.gate import Wait
+from gitops_ctl.sync.ordering.gate import Wait
 
 UNOBSERVED = "Unobserved"  # the reason while the controllers of another process have yet to see a spec
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from gitops_ctl.load.sources.probe import RANDOM, SALTED, decoded
 from gitops_ctl.model.identity import Key, Object
-from gitops_ctl.sync.random_fields import RandomField, encoded
+from gitops_ctl.sync.random_values.fields import RandomField, encoded
 
 _SHORTEST_SHARED = 6  # shorter values can be equal by chance
 
@@ -131,7 +131,7 @@ def _renew_certificates(
     }
     if not any(old and old != new for new, old in pems.values()):
         return False
-    from gitops_ctl.sync.certificates import to_renew
+    from gitops_ctl.sync.random_values.certificates import to_renew
 
     renewed = to_renew(pems, now)
     for name, hole in renewed:

@@ -1,0 +1,1 @@
+"""What a sync does for a spec that is being deleted."""

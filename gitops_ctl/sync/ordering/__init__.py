@@ -1,0 +1,1 @@
+"""Applying documents in the order of their dependencies, waves and hooks."""

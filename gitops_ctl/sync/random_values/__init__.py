@@ -1,0 +1,1 @@
+"""Keeping the passwords and certificates that charts generate."""

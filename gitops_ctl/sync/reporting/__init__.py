@@ -1,0 +1,1 @@
+"""What a sync says of its work: its status, Events and summary."""
