@@ -12,7 +12,7 @@ from gitops_ctl.model.metadata import is_terminating
 from gitops_ctl.model.order import Stage
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.workers import Task, TaskFinished, TaskStarted, Workers
-from gitops_ctl.sync.documents import Documents
+from gitops_ctl.sync.inventory import Inventory
 from gitops_ctl.sync.reporting.status import Phase
 
 DOCUMENT, DEFINITIONS, START, PRUNE, REPORT = "document", "definitions", "start", "prune", "report"
@@ -22,11 +22,11 @@ _CONTROLLERS = {kind.kind for kind in KINDS}  # a controller's tasks go by the n
 
 class SyncProgress:
     def __init__(
-        self, workers: Workers, events: EventStream, cache: Cache, documents: Documents, sync: Key
+        self, workers: Workers, events: EventStream, cache: Cache, inventory: Inventory, sync: Key
     ) -> None:
         self._workers = workers
         self._cache = cache
-        self._documents = documents
+        self._inventory = inventory
         self._sync = sync
         self._next = Phase.PRUNING  # what is due once nothing is being applied
         self._untried: set[Task] = set()
@@ -54,7 +54,7 @@ class SyncProgress:
         for key in keys:
             self._untried.add(task := Task(DOCUMENT, key))
             # An object that has left Git may have to be handed to a controller, before that controller runs.
-            stage = stage_of(key) if self._documents.is_declared(key) else Stage.DEFINITIONS
+            stage = stage_of(key) if self._inventory.is_declared(key) else Stage.DEFINITIONS
             self._workers.queue.add(task, stage)
 
     def prune(self) -> None:

@@ -74,11 +74,12 @@ class SyncReconciler:
         self._documents = documents = Documents(
             writer, applier, store, events, updates, adopt, lambda: manager.is_running
         )
+        self._inventory = inventory = documents.inventory
         self._pruner = pruner = Pruner(writer, documents, store, manager.controllers, updates, events.publish)
-        self._progress = progress = SyncProgress(workers, events, cache, documents, self.key)
-        self._triggers = Triggers(self.key, workers, progress, documents, pruner, manager)
+        self._progress = progress = SyncProgress(workers, events, cache, inventory, self.key)
+        self._triggers = Triggers(self.key, workers, progress, inventory, pruner, manager)
         self._reporter = Reporter(cache, workers, progress, documents, pruner, store, manager)
-        self._reverts = Reverts(writer, workers, documents, manager.controllers)
+        self._reverts = Reverts(writer, workers, inventory, manager.controllers)
 
         workers.register(DOCUMENT, documents.reconcile)
         workers.register(DEFINITIONS, self._reinstall_crds)
@@ -96,7 +97,7 @@ class SyncReconciler:
             self._cache.start_tracking(selector)
         await self._cache.track(OUR_CRDS)
         foreign = await crds.foreign_groups(self._writer)
-        self._documents.leave_alone(foreign)
+        self._documents.kinds.foreign_groups = foreign
         self._kinds = crds.installable(foreign)
         for group in sorted(foreign):
             log.warning("something else provides the API %s here, so its kinds are left alone", group)
@@ -123,12 +124,12 @@ class SyncReconciler:
         self._workers.wake(Task(START, self.key), Stage.DEFINITIONS)
         if commit.snapshot:
             changed = self._documents.take(commit.snapshot)
-            self._track({key.group_kind for key in changed if self._documents.is_declared(key)})
+            self._track({key.group_kind for key in changed if self._inventory.is_declared(key)})
             self._progress.apply(changed)
             self._reverts.wake_all()
             self._workers.retry(self._progress.is_own)  # the commit may bring what they lack
-        elif self._documents.declared:
-            self._documents.declared.outdate()
+        elif self._inventory.declared:
+            self._inventory.declared.outdate()
         self._progress.prune()
         self._progress.report()
 
@@ -141,19 +142,19 @@ class SyncReconciler:
         return self._reporter.status(self._commit, self._source_error)
 
     def is_declared(self, key: Key) -> bool:
-        return self._documents.is_declared(key)
+        return self._inventory.is_declared(key)
 
     def declared_keys(self) -> Iterable[Key]:
-        return self._documents.declared.documents if self._documents.declared else ()
+        return self._inventory.declared.documents if self._inventory.declared else ()
 
     def app_of(self, key: Key) -> str:
-        return self._documents.app_of(key)
+        return self._inventory.app_of(key)
 
     def _track(self, kinds: Iterable[GroupKind]) -> list[Awaitable[object]]:
         return [
             self._cache.start_tracking(declared_selector(kind))
             for kind in kinds
-            if self._writer.discovery.find(kind) and kind.group not in self._documents.foreign_groups
+            if self._writer.discovery.find(kind) and kind.group not in self._documents.kinds.foreign_groups
         ]
 
     async def _note_start(self, _: Key) -> None:
@@ -173,7 +174,7 @@ class SyncReconciler:
                 raise Waiting("Terminating", message)
 
     async def _prune(self, _: Key) -> None:
-        declared = self._documents.declared
+        declared = self._inventory.declared
         if self._progress.phase is Phase.APPLYING:
             self._progress.postpone_pruning()
             return

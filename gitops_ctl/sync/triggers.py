@@ -12,7 +12,7 @@ from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.order import Stage
 from gitops_ctl.order.waves import RUNNABLE
 from gitops_ctl.runtime.workers import Task, Workers
-from gitops_ctl.sync.documents import Documents
+from gitops_ctl.sync.inventory import Inventory
 from gitops_ctl.sync.progress import DEFINITIONS, DOCUMENT, SyncProgress
 from gitops_ctl.sync.pruning.pruner import Pruner
 
@@ -23,14 +23,14 @@ class Triggers:
         sync: Key,
         workers: Workers,
         progress: SyncProgress,
-        documents: Documents,
+        inventory: Inventory,
         pruner: Pruner,
         manager: ControllerManager,
     ) -> None:
         self._sync = sync
         self._workers = workers
         self._progress = progress
-        self._documents = documents
+        self._inventory = inventory
         self._pruner = pruner
         self._manager = manager
 
@@ -42,29 +42,29 @@ class Triggers:
         may_end_hold = self._pruner.temporary and (new is None or kind in (SERVICE, PROFILE))
         if may_end_hold or key in self._pruner.awaited:
             self._progress.prune()
-        if not self._manager.is_running and kind in KINDS and key in self._documents.owned:
+        if not self._manager.is_running and kind in KINDS and key in self._inventory.owned:
             self._progress.report()  # another sync's controllers may have found fault with it
-        if key == self._sync or (kind in RUNNABLE and self._documents.is_declared(key)):
+        if key == self._sync or (kind in RUNNABLE and self._inventory.is_declared(key)):
             self._progress.report()  # which also stores how a Job ended, before its TTL removes it
         elif key in crds.KEYS:
             self._workers.wake(Task(DEFINITIONS, self._sync), Stage.DEFINITIONS)
         elif kind == NAMESPACE and old is None:
             self._workers.retry(lambda task: task.key.namespace == key.name)
-        elif kind == AUTOSCALER and old and self._documents.is_declared(scaled := scaled_by(old)[0]):
+        elif kind == AUTOSCALER and old and self._inventory.is_declared(scaled := scaled_by(old)[0]):
             self._workers.wake(Task(DOCUMENT, scaled), stage_of(scaled))
         if affects_suspensions(key, old, new):
             self.wake_everything()
 
     def wake_everything(self) -> None:
-        declared = self._documents.declared
-        self._progress.apply(self._documents.owned.union(declared.documents if declared else ()))
+        declared = self._inventory.declared
+        self._progress.apply(self._inventory.owned.union(declared.documents if declared else ()))
         self._progress.prune()
         self._progress.report()
 
     def _wake_for(self, key: Key) -> None:
-        if self._documents.is_declared(key):
+        if self._inventory.is_declared(key):
             self._workers.wake(Task(DOCUMENT, key), stage_of(key))
-        elif key in self._documents.owned:
+        elif key in self._inventory.owned:
             self._progress.apply([key])
             self._progress.prune()
         elif key in self._pruner.held or (self._pruner.held and key.group_kind in KINDS):

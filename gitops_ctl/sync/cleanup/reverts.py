@@ -13,7 +13,7 @@ from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import is_terminating
 from gitops_ctl.model.order import Stage
 from gitops_ctl.runtime.workers import Task, Workers
-from gitops_ctl.sync.documents import Documents
+from gitops_ctl.sync.inventory import Inventory
 
 REVERT = "revert"
 
@@ -23,12 +23,12 @@ class Reverts:
         self,
         writer: Writer,
         workers: Workers,
-        documents: Documents,
+        inventory: Inventory,
         controllers: Mapping[GroupKind, Controller],
     ) -> None:
         self._writer = writer
         self._workers = workers
-        self._documents = documents
+        self._inventory = inventory
         self._controllers = controllers
         self._terminating: set[Key] = set()
         workers.register(REVERT, self._reconcile)
@@ -41,12 +41,12 @@ class Reverts:
     def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:
         if not (new and is_terminating(new) and key.group_kind in self._controllers):
             self._terminating.discard(key)
-        elif key not in self._terminating and key in self._documents.owned:
+        elif key not in self._terminating and key in self._inventory.owned:
             self._terminating.add(key)
             self._workers.wake(Task(REVERT, key), Stage.DEFINITIONS)  # before the spec's controller
 
     async def _reconcile(self, key: Key) -> None:
-        spec, declared = self._writer.cache.get(key), self._documents.declared
+        spec, declared = self._writer.cache.get(key), self._inventory.declared
         if spec is None or declared is None or not is_terminating(spec):
             return
         children = map(Key.of, self._controllers[key.group_kind].children_of(spec))

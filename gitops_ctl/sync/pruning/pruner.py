@@ -31,7 +31,7 @@ class Pruner:
         self,
         writer: Writer,
         documents: Documents,
-        record: GitSyncStore,
+        store: GitSyncStore,
         controllers: Mapping[GroupKind, Controller],
         updates: UpdateGuard,
         note: Callable[[Change], None],
@@ -44,7 +44,8 @@ class Pruner:
         self._writer = writer
         self._cache = writer.cache
         self._documents = documents
-        self._record = record
+        self._inventory = documents.inventory
+        self._store = store
         self._controllers = controllers
         self._updates = updates
         self._note = note
@@ -56,14 +57,15 @@ class Pruner:
         baseline = await self._baseline(declared)
         snapshot = declared.snapshot
         never_applied = [key for key in snapshot.faulty if not self._cache.get(key)]
-        waiting = {self._documents.app_of(wait.key) for wait in self._documents.ordering.waits()}
+        waiting = {self._inventory.app_of(wait.key) for wait in self._documents.ordering.waits()}
         intent = Intent(
-            snapshot, Progress(self._documents.unrecognised, never_applied, waiting, self._record.rewrites)
+            snapshot,
+            Progress(self._documents.kinds.unrecognised, never_applied, waiting, self._store.rewrites),
         )
         cluster = LiveCluster(self._writer, self._controllers, intent, lambda: self._is_superseded(declared))
         updates = self._updates.held(snapshot)
-        plan = Plan(list(self._documents.owned), intent, cluster, baseline, updates.documents)
-        pruning = Pruning(plan, self._writer, self._documents.manager, cluster, self._note)
+        plan = Plan(list(self._inventory.owned), intent, cluster, baseline, updates.documents)
+        pruning = Pruning(plan, self._writer, self._inventory.manager, cluster, self._note)
         await pruning.run()
 
         self._note_holds(plan, updates.deletions)
@@ -78,12 +80,12 @@ class Pruner:
 
     async def _baseline(self, declared: Declared) -> Baseline:
         """What the last pass left. Before this process has run one, the GitSync's status says."""
-        baseline = self._last or Baseline.stored_in(self._record.status)
-        depends_on = {name: app.get("dependsOn", ()) for name, app in self._record.apps.items()}
+        baseline = self._last or Baseline.stored_in(self._store.status)
+        depends_on = {name: app.get("dependsOn", ()) for name, app in self._store.apps.items()}
         baseline = baseline._replace(depends_on=depends_on)
-        owned = set(self._documents.owned)
-        await self._documents.take_back(declared)
-        return baseline.including(map(self._documents.app_of, self._documents.owned - owned))
+        owned = set(self._inventory.owned)
+        await self._inventory.take_back(declared)
+        return baseline.including(map(self._inventory.app_of, self._inventory.owned - owned))
 
     def _note_holds(self, plan: Plan, kept_from_updates: Mapping[Key, Change]) -> None:
         """What only old pods still use is logged, and not reported as held: it needs nothing of anyone."""
@@ -107,17 +109,19 @@ class Pruner:
         self.failures = dict(sorted(failures.items(), key=lambda item: item[1].retry.value))
 
     def _is_superseded(self, declared: Declared) -> bool:
-        return self._documents.declared is not declared or declared.is_outdated
+        return self._inventory.declared is not declared or declared.is_outdated
 
     def _has_unavailable_kind(self) -> bool:
-        return any(kind.group in self._writer.discovery.unavailable for kind in self._record.kinds)
+        return any(kind.group in self._writer.discovery.unavailable for kind in self._store.kinds)
 
     async def _list_kinds(self, declared: Declared) -> dict[Key, Failure]:
         """A kind that cannot be listed is not pruned. The other kinds still are."""
         failures = {}
-        for kind in sorted(self._record.kinds):
+        for kind in sorted(self._store.kinds):
             try:
-                if kind.group not in self._documents.foreign_groups and self._writer.discovery.find(kind):
+                if kind.group not in self._documents.kinds.foreign_groups and self._writer.discovery.find(
+                    kind
+                ):
                     await self._cache.track(declared_selector(kind))
             except ApiError as error:
                 if kind not in declared.kinds:  # a declared kind's documents report the error themselves
@@ -125,18 +129,18 @@ class Pruner:
         return failures
 
     async def _drop_unused_kinds(self, declared: Declared) -> None:
-        unused = self._record.kinds - declared.kinds
+        unused = self._store.kinds - declared.kinds
         if unused:
-            unused -= {key.group_kind for key in self._documents.owned}
+            unused -= {key.group_kind for key in self._inventory.owned}
             for kind in unused:
                 await self._writer.discovery.refresh(max_age=1)
                 if kind.group in self._writer.discovery.unavailable:
                     continue
                 objects = await self._writer.fetch_all(kind)
-                if not any(map(self._is_ours, objects)) and self._documents.declared is declared:
-                    self._record.kinds.discard(kind)
+                if not any(map(self._is_ours, objects)) and self._inventory.declared is declared:
+                    self._store.kinds.discard(kind)
                     if kind not in (*SEEN_WHOLE, CONFIG_MAP, SECRET):  # which the controllers read too
                         self._cache.untrack(declared_selector(kind))
 
     def _is_ours(self, obj: Object) -> bool:
-        return ownership.sync_of(obj) == self._record.key.name or self._documents.is_handed_over(obj)
+        return ownership.sync_of(obj) == self._store.key.name or self._inventory.is_handed_over(obj)

@@ -43,13 +43,14 @@ class Reporter:
         self._workers = workers
         self._progress = progress
         self._documents = documents
+        self._inventory = documents.inventory
         self._pruner = pruner
         self._store = store
         self._manager = manager
 
     def status(self, commit: Commit | None, source_error: str, *, reporting: bool = False) -> SyncStatus:
         """With `reporting`, the last report's own failure is left out: it is no fault of the commit."""
-        elsewhere, declared = self._errors_elsewhere(), self._documents.declared
+        elsewhere, declared = self._errors_elsewhere(), self._inventory.declared
         own = self._own_errors(Task(REPORT, self._store.key) if reporting else None)
         errors = {**elsewhere, **own, **self._pruner.failures}
         status = SyncStatus(
@@ -90,8 +91,8 @@ class Reporter:
     def _errors_elsewhere(self) -> dict[Key, ReconcileError]:
         """What the controllers say of our specs, when they run in another sync's process."""
         found: dict[Key, ReconcileError] = {}
-        for key in () if self._manager.is_running else self._documents.owned:
-            if key.group_kind in KINDS and self._documents.is_declared(key) and (obj := self._cache.get(key)):
+        for key in () if self._manager.is_running else self._inventory.owned:
+            if key.group_kind in KINDS and self._inventory.is_declared(key) and (obj := self._cache.get(key)):
                 ready = condition(obj, "Ready")
                 if not is_observed(obj):
                     found[key] = Waiting(UNOBSERVED, "the controllers of another sync have yet to see it")
@@ -127,12 +128,12 @@ class Reporter:
         failed, held, waiting = map(self._by_app, (status.failed, status.held, status.waiting))
         blocked = self._by_app(status.blocked)
         transient = Counter(
-            map(self._documents.app_of, {*self._store.jobs.keys(), *self._documents.ordering.skipped_hooks()})
+            map(self._inventory.app_of, {*self._store.jobs.keys(), *self._documents.ordering.skipped_hooks()})
         )
         diagnostics = defaultdict(list)
         for each in status.diagnostics:
             diagnostics[each.app].append(each)
-        declared, recorded = self._documents.declared, self._store.apps
+        declared, recorded = self._inventory.declared, self._store.apps
         log, since = status.commit.log if status.commit else (), self._store.reported_revision
         touched = last_changes(snapshot.settings.specs, log, since)
         for name in filter(None, dict.fromkeys((*snapshot.apps, *failed, *held))):
@@ -162,5 +163,5 @@ class Reporter:
     def _by_app(self, changes: Iterable[_Keyed]) -> dict[str, list[_Keyed]]:
         by_app = defaultdict(list)
         for change in changes:
-            by_app[self._documents.app_of(change.key)].append(change)
+            by_app[self._inventory.app_of(change.key)].append(change)
         return by_app
