@@ -11,7 +11,11 @@ Answer = TypeVar("Answer")
 class Batcher(Generic[Question, Answer]):
     """One read runs at a time. The callers that arrive meanwhile share the next one."""
 
-    def __init__(self, read: Callable[[list[Question]], Awaitable[Answer]]) -> None:
+    def __init__(
+        self, read: Callable[[list[Question]], Awaitable[Answer]], *, gather_seconds: float = 0
+    ) -> None:
+        """A costly read can wait `gather_seconds` for more callers."""
+        self._gather_seconds = gather_seconds
         self._read = read
         self._lock = asyncio.Lock()
         self._next: tuple[list[Question], asyncio.Task[Answer]] | None = None
@@ -27,5 +31,6 @@ class Batcher(Generic[Question, Answer]):
 
     async def _run(self, questions: list[Question]) -> Answer:
         async with self._lock:
+            await asyncio.sleep(self._gather_seconds)
             self._next = None
             return await self._read(questions)

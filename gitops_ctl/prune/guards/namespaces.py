@@ -17,6 +17,7 @@ from gitops_ctl.prune.impact import Fates, Impact, objections
 from gitops_ctl.runtime.batcher import Batcher
 
 _CONTROLLER_MANAGERS = ("kube-controller-manager", "k3s", "kubelite")  # by the name of the program
+_GATHER_SECONDS = 0.2  # teams that one commit removes reach their finalizers one by one
 _EVENTS = {("", "Event"), ("events.k8s.io", "Event")}
 
 
@@ -25,7 +26,7 @@ class NamespaceGuard:
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
-        self._batcher = Batcher(self._inspect)
+        self._batcher = Batcher(self._inspect, gather_seconds=_GATHER_SECONDS)
 
     async def verdict(self, namespace: Object, fates: Fates) -> Hold | None:
         found = (await self._batcher.ask(namespace))[uid(namespace)]
