@@ -195,9 +195,16 @@ def test_the_daemon_does_its_whole_job_with_what_install_gives_it(
         eventually(lambda: all(map(cluster.get, everyday(team))))
 
         repo.write("specs/policy.yaml", policy(team))
+        for against in ("--base=HEAD", "--live"):
+            assert (
+                "needs permission to get PriorityClass"
+                in repo.run("diff", against, env={"SOPS_AGE_KEY": key}).stdout
+            )
         push()
         eventually(lambda: "resources: [validatingadmissionpolicies]" in str(record()["errors"]))
         install(repo, *options, url=url)
+        granted = repo.run("diff", "--live", env={"SOPS_AGE_KEY": key})
+        assert granted.returncode < 2 and "needs permission" not in granted.stdout, granted
         push()
         eventually(lambda: all(map(cluster.get, policy(team))), 60)
 
