@@ -33,4 +33,7 @@ def _lags_its_configuration(cache: Cache, site: Object) -> bool:
         return False
     deployment = website.children(site, contents)[0]
     live = cache.get(Key.of(deployment))
-    return live is None or config_digest(live) != config_digest(deployment) or not health(live).ready
+    if live is None or config_digest(live) != config_digest(deployment):
+        return True
+    rollout = health(live)
+    return not (rollout.ready or rollout.stalled)

@@ -12,6 +12,7 @@ from gitops_ctl.render.child import child
 from gitops_ctl.render.faults import SpecFault
 from gitops_ctl.render.renderer import Pass, Rendered, Renderer, no_named_children
 from gitops_ctl.render.selectors import selects
+from gitops_ctl.render.target import destination, name_suffix
 
 _MOST_LABELS = 8
 
@@ -32,12 +33,24 @@ def binding(profile: Object, target: Object) -> Object:
     )
 
 
-def step_of(profile: Object, target: Object) -> int:
+def _own_step(profile: Object, target: Object) -> int:
     """The index of the first of `rollout.steps` that selects the Target, or their number if none does."""
     selectors = profile["spec"].get("rollout", {}).get("steps", ())
     return next(
         (index for index, each in enumerate(selectors) if selects(each, labels(target))), len(selectors)
     )
+
+
+def step_by_target(profile: Object, targets: Iterable[Object]) -> dict[Key, int]:
+    """The step of each matching Target. Targets that share a Website move together, in their latest step."""
+    by_site: dict[tuple[str, str], list[Object]] = defaultdict(list)
+    for target in targets:
+        if matches(profile, target):
+            by_site[destination(target), name_suffix(target)].append(target)
+    steps: dict[Key, int] = {}
+    for sharing in by_site.values():
+        steps |= dict.fromkeys(map(Key.of, sharing), max(_own_step(profile, each) for each in sharing))
+    return steps
 
 
 def _render(profile: Object, targets: tuple[Object, ...]) -> tuple[dict[Key, Object], list[Problem]]:
@@ -52,13 +65,23 @@ def _idle_selectors(profile: Object, matched: list[Object], targets: tuple[Objec
         hint = f"the Targets' labels are {_labels(targets)}" if targets else f"declare one in {namespace}"
         yield Problem(("spec", "targetSelector"), "this Profile matches no Target, so it runs nothing", hint)
         return
-    used = {step_of(profile, target) for target in matched}
-    for index in range(len(profile["spec"].get("rollout", {}).get("steps", ()))):
-        if index not in used:
-            message = "this step has no Target of its own, so the rollout skips it"
-            yield Problem(
-                ("spec", "rollout", "steps", index), message, f"the Targets' labels are {_labels(matched)}"
-            )
+    if "rollout" in profile["spec"]:
+        yield from _idle_steps(profile, matched)
+
+
+def _idle_steps(profile: Object, matched: list[Object]) -> Iterator[Problem]:
+    at = ("spec", "rollout", "steps")
+    own, steps = (
+        {Key.of(each): _own_step(profile, each) for each in matched},
+        step_by_target(profile, matched),
+    )
+    for key, index in own.items():
+        if index != steps[key]:
+            message = f"{key} shares its Website with a Target of a later step, so it moves in that step"
+            yield Problem((*at, index), message, "give it a `nameSuffix` or a `namespace` of its own")
+    for index in sorted(set(range(len(profile["spec"]["rollout"].get("steps", ())))) - set(own.values())):
+        message = "this step has no Target of its own, so the rollout skips it"
+        yield Problem((*at, index), message, f"the Targets' labels are {_labels(matched)}")
 
 
 def _labels(targets: Iterable[Object]) -> str:

@@ -126,7 +126,7 @@ def test_overrides_that_leave_an_invalid_site_are_the_targets_fault(overrides, p
 
 def test_a_target_goes_with_the_first_step_that_matches_it_or_last():
     labels = {"a": {"ring": "canary", "region": "eu"}, "b": {"region": "eu"}, "c": {"region": "us"}}
-    targets = [specs.target("n", name, labels=each) for name, each in labels.items()]
+    targets = [specs.target("n", name, labels=each, nameSuffix=name) for name, each in labels.items()]
     steps = [{"matchLabels": each} for each in ({"ring": "canary"}, {"ring": "none"}, {"region": "eu"})]
     staged = specs.profile("n", "p", "v1", rollout={"steps": steps, "soak": "1h2m3s"})
     assert [[key.name for key in step] for step in rollout.steps(staged, targets)] == [["a"], ["b"], ["c"]]

@@ -158,7 +158,7 @@ class BindingResolver:
             desired = None if suspension(self._cache, binding) else self.if_any(binding)
             if desired and desired.site == site:
                 desires[key], bindings[key] = desired, binding
-            elif desired is None and key in named:
+            elif desired is None and (key in named or (live and self._awaits_step_on(site, binding))):
                 bindings[key] = binding
         versions = {key: desired.version for key, desired in desires.items()}
         decision = decide(versions, bindings.keys() - desires.keys(), named, version_of(live))
@@ -168,6 +168,13 @@ class BindingResolver:
         )
         eldest = next((key for key in bindings if key in named), None)
         return Resolution(desires, bindings, eldest, decision, is_suspended)
+
+    def _awaits_step_on(self, site: Key, binding: Object) -> bool:
+        """Such a binding holds the Website as it is, even if it has only just taken over from another."""
+        release, target = self._cache.get(release_key(binding)), self._cache.get(target_key(binding))
+        if not (release and target) or refusal(self._cache, target):
+            return False
+        return awaits_step(binding, release) and website_key(release, target) == site
 
     def expected_by(self, site: Key) -> Key | None:
         """A Profile that wants this Website, and has yet to make its binding for it."""

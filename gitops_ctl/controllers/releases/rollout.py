@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import cache
 
 from gitops_ctl.apply.health import Health, condition, health, is_observed
+from gitops_ctl.controllers.owners import parents
 from gitops_ctl.controllers.releases import staging
 from gitops_ctl.controllers.releases.resolver import release_digest, version_of
 from gitops_ctl.controllers.releases.staging import Progress, Request, TargetState, Version
@@ -53,15 +54,36 @@ class Rollout:
     def _state(self, target: Object) -> TargetState:
         binding = self._objects.get(Key.of(profiles.binding(self._profile, target)))
         if binding is None:
-            return TargetState(Key.of(target), None, _UNBOUND, takes_over=self._would_change_a_site(target))
-        name, allowed = release_key(binding).name, binding["spec"].get("releaseDigest")
+            if not self._would_change_a_site(target):
+                return TargetState(Key.of(target), None, _UNBOUND)
+            inherited = self._incumbents_version(target)
+            return TargetState(Key.of(target), inherited, _UNBOUND, takes_over=inherited is None)
         since = binding.get("status", {}).get("readySince")
         return TargetState(
             Key.of(target),
-            Version(name, allowed) if allowed else self._current(name),
+            self._version_of(binding),
             _health(binding),
             datetime.fromisoformat(since).timestamp() if since else None,
         )
+
+    def _version_of(self, binding: Object) -> Version:
+        name, allowed = release_key(binding).name, binding["spec"].get("releaseDigest")
+        return Version(name, allowed) if allowed else self._current(name)
+
+    def _incumbents_version(self, target: Object) -> Version | None:
+        """What another binding, such as that of this Profile's former name, runs on the Target's Website.
+
+        The Target is bound to that until its step, so that the other binding is free to go.
+        """
+        release = self._objects.get(self._release)
+        site = release and self._objects.get(website_key(release, target))
+        for binding in filter(None, map(self._objects.get, parents(site) if site else ())):
+            running = self._objects.get(release_key(binding))
+            if site and running and release_key(binding).namespace == self._release.namespace:
+                with suppress(SpecError):
+                    if Key.of(website(running, target)) == Key.of(site):
+                        return self._version_of(binding)
+        return None
 
     def _would_change_a_site(self, target: Object) -> bool:
         release = self._objects.get(self._release)

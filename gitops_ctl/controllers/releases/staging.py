@@ -23,7 +23,7 @@ class TargetState(NamedTuple):
     version: Version | None  # None while it has no binding
     health: Health
     ready_since: float | None = None
-    takes_over: bool = False  # it has no binding, and one would change a Website that is already running
+    takes_over: bool = False  # it has no binding, and any would change a Website that is already running
 
 
 class Progress(NamedTuple):

@@ -51,7 +51,9 @@ def test_from_git_a_bad_release_stops_at_the_canary_and_a_good_one_reaches_all(s
     ]
 
     # Neither does a new name for the Profile let it skip the steps.
-    shop.sync(bad, *fleet(shop, "bad", name="renamed"), code=1, options=["--wait", "--timeout", "0.5"])
+    before = shop.uids("site-us")
+    shop.sync(bad, *fleet(shop, "bad", name="renamed"), code=1, options=WAIT)
+    assert (list(shop.all("Profile")), shop.uids("site-us"), shop.cleaned_up()) == (["renamed"], before, [])
     assert [shop.get("Website", f"site-{ring}")["spec"]["image"] for ring in RINGS[1:]] == [image("v1")] * 2
 
     shop.declare(shop.release("v2"), *fleet(shop, "v2", name="renamed"))
@@ -125,3 +127,26 @@ def test_a_site_that_moves_keeps_its_old_website_until_the_new_one_is_ready(shop
         assert "stays until" in ready(shop.get("ReleaseBinding", "b"))["message"]
     shop.sync_head(options=WAIT)
     assert list(shop.all("Website")) == ["site-new"]
+
+
+def test_a_profile_that_is_renamed_while_an_edited_release_has_stalled_keeps_every_site(shop):
+    shop.sync(shop.release("v1"), *fleet(shop, "v1"))
+    before, edited = shop.uids("site-us"), failing_migration(shop, "v1")
+    edited["spec"]["template"]["image"] = image("bad")
+    for name in ("all", "renamed"):
+        shop.sync(edited, *fleet(shop, "v1", name=name), code=1, options=WAIT)
+        assert (list(shop.all("Profile")), shop.uids("site-us"), running(shop)) == (
+            [name],
+            before,
+            "v1 v1 v1",
+        )
+    shop.sync(shop.release("v1", image=image("good")), *fleet(shop, "v1", name="renamed"), options=WAIT)
+    assert (shop.uids("site-us"), running(shop)) == (before, "good good good")
+
+
+def test_targets_that_share_a_website_move_in_the_later_of_their_steps(shop):
+    twin = shop.target("twin", nameSuffix="-us", labels={"ring": "canary"})
+    shop.sync(shop.release("v1"), twin, *fleet(shop, "v1"))
+    assert "twin shares its Website with a Target of a later step" in shop.repo.run("validate").output
+    shop.sync(shop.release("v2"), twin, *fleet(shop, "v2"), options=WAIT)
+    assert running(shop) == "v2 v2 v2"
