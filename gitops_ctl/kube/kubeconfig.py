@@ -6,11 +6,13 @@ import math
 import re
 import ssl
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 from types import SimpleNamespace
 from typing import Any
 
@@ -26,6 +28,7 @@ from gitops_ctl.kube.login import Login
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.redaction import masked, one_line
 
+_OIDC_SECONDS = 30
 _SECTIONS = ("clusters", "contexts", "users")
 _OWN_CREDENTIALS = ("client-certificate", "client-certificate-data", "username")
 
@@ -77,6 +80,22 @@ def _without_entries(error: Exception) -> str:
         return f"an entry lacks '{missing[1]}'"
     is_about_a_file = str(error).startswith("File does not exist")
     return str(error) if is_about_a_file else "it does not have the form of a kubeconfig"
+
+
+def _within_time_limit(requests: Callable[[], object]) -> None:
+    """The package gives its requests no timeout. A pool's thread would keep the process from ending."""
+    outcome: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(requests())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    if not wait([outcome], _OIDC_SECONDS).done:
+        raise TimeoutError(f"the issuer did not answer in {_OIDC_SECONDS} s")
+    outcome.result()
 
 
 @cache
@@ -184,10 +203,14 @@ class _Loader(KubeConfigLoader):
         defaults = {"client-secret": "", "idp-certificate-authority": authorities}
         renewed = defaults | {name: value for name, value in config.items() if value}
         try:
-            super()._refresh_oidc(ConfigNode("auth-provider", {"config": renewed}))
+            _within_time_limit(
+                partial(super()._refresh_oidc, ConfigNode("auth-provider", {"config": renewed}))
+            )
         except Exception as error:  # of urllib3, requests or oauthlib
             secrets = (str(renewed[name]) for name in ("refresh-token", "client-secret"))
             raise Fatal(f"cannot renew the OIDC token: {one_line(masked(str(error), secrets))}") from None
+        if "id-token" not in renewed:  # the package takes a refusal in silence
+            raise Fatal("cannot renew the OIDC token: the issuer refused; sign in again")
         if renewed.get("id-token") != config.get("id-token"):
             config.update({name: renewed[name] for name in ("id-token", "refresh-token")})
             if Path(self._user.path).is_file():  # an issuer may accept each refresh token only once

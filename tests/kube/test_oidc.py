@@ -1,6 +1,7 @@
 """Renewing the token of the `oidc` auth provider, from an issuer on loopback."""
 
 import json
+import socket
 import ssl
 import threading
 import time
@@ -83,3 +84,11 @@ def test_an_issuer_of_an_unknown_authority_gets_no_request(issuer, tmp_path):
     with pytest.raises(Fatal, match=r"cannot renew the OIDC token.*CERTIFICATE_VERIFY_FAILED"):
         credentials.load(kubeconfig(tmp_path, issuer, {"id-token": EXPIRED}), None)
     assert issuer.requests == 0
+
+
+def test_an_issuer_that_never_answers_is_given_up_on(issuer, tmp_path, monkeypatch):
+    monkeypatch.setattr("gitops_ctl.kube.kubeconfig._OIDC_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        settings = {"idp-issuer-url": f"https://127.0.0.1:{silent.getsockname()[1]}"}
+        with pytest.raises(Fatal, match="cannot renew the OIDC token: the issuer did not answer"):
+            credentials.load(kubeconfig(tmp_path, issuer, settings), None)
