@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import VOLUME_CLAIM
+from gitops_ctl.model.builtin import DEPLOYMENT, VOLUME_CLAIM
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import finalizers, is_terminating
 from gitops_ctl.model.nested import dig
@@ -17,6 +17,7 @@ StorageClasses = Mapping[Key, Object] | None
 STORAGE_CLASS = GroupKind("storage.k8s.io", "StorageClass")
 
 _GATEWAY_API = "gateway.networking.k8s.io"
+_REVISION = "deployment.kubernetes.io/revision"
 _UNSEEN = "its controller has not seen the latest change"
 # Kubernetes sets these on a claim when it begins to provision a volume for it.
 _PROVISIONING = ("volume.kubernetes.io/selected-node", "volume.kubernetes.io/storage-provisioner")
@@ -108,7 +109,7 @@ def _deployment(obj: Object) -> Health:
     if _holds(obj, "ReplicaFailure"):  # quota or admission, which may yet let the pods in
         return Health(False, f"{pods}: {_message(obj, condition(obj, 'ReplicaFailure'))}")
     if (progress := condition(obj, "Progressing")).get("reason") == "ProgressDeadlineExceeded":
-        if _spec_written_at(obj) >= progress.get("lastUpdateTime", "~"):
+        if not _is_noted_as_stalled(obj) and _spec_written_at(obj) >= progress.get("lastUpdateTime", "~"):
             return Health(False, f"{pods}: the progress deadline passed before the latest change")
         return Health(False, f"{pods}: the progress deadline passed: {progress.get('message')}", stalled=True)
     if status.get("replicas", 0) > updated:
@@ -121,6 +122,19 @@ def _spec_written_at(obj: Object) -> str:
     entries = obj["metadata"].get("managedFields") or ()
     times = (each.get("time", "") for each in entries if dig(each, "fieldsV1", "f:spec", "f:template"))
     return max(times, default="")
+
+
+def with_stall_noted(body: Object, live: Object) -> Object:
+    """The body for a write to a Deployment that has stalled. A write that starts no rollout leaves it so."""
+    revision = well_known.annotation(live, _REVISION) if Key.of(live).group_kind == DEPLOYMENT else None
+    if revision and (_is_noted_as_stalled(live) or health(live).stalled):
+        return well_known.annotated(body, {well_known.STALLED_REVISION: revision})
+    return body
+
+
+def _is_noted_as_stalled(deployment: Object) -> bool:
+    noted = well_known.annotation(deployment, well_known.STALLED_REVISION)
+    return noted is not None and noted == well_known.annotation(deployment, _REVISION)
 
 
 def _stateful_set(obj: Object) -> Health:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gitops_ctl.apply import field_paths, fields, ignore, ownership, shared_values
-from gitops_ctl.apply.derived_fields import with_derived_fields
+from gitops_ctl.apply.derived_fields import with_derived_fields, with_pull_policies
+from gitops_ctl.apply.health import with_stall_noted
 from gitops_ctl.apply.ignore import Rules
 from gitops_ctl.apply.placeholders import without_placeholders
 from gitops_ctl.apply.sharing import Sharing
@@ -131,6 +132,8 @@ def plan(
     if current and ours is not None and not _drifted(body, sharing):
         return None
     corrected_entries = None if seen is live else ownership.entries(seen)
+    body = with_pull_policies(key.group_kind, body, live, ownership.held_by_others(live, claim.manager))
+    body = with_stall_noted(body, live)
     step = Step(
         key,
         _with_digests(key, body, whole, claim),

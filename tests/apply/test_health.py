@@ -133,11 +133,26 @@ def test_wait_accepts_a_rollback_and_a_claim_that_binds_late(repo, cluster):
         document("v1", "PersistentVolumeClaim", ns, "backups", spec=claim),
     )
 
-    def deploy(image, deadline, code):
-        web = plain.deployment(ns, "web", {"image": image}, progressDeadlineSeconds=deadline)
+    def deploy(image, deadline, code, **annotations):
+        web = plain.deployment(ns, "web", {"image": image}, annotations, progressDeadlineSeconds=deadline)
         repo.write("specs/web.yaml", web)
         return plain.sync(repo, "--wait", "--timeout", "30", code=code)[f"Deployment/{ns}/web"]
 
     deploy(IMAGE, 600, code=0)
-    assert deploy("registry.example.com/unpullable:1", 1, code=1)["detail"].startswith("stalled")
+    for note in ("first", "a write that starts no rollout"):
+        assert deploy("registry.example.com/unpullable:1", 1, code=1, note=note)["detail"].startswith(
+            "stalled"
+        )
     deploy(IMAGE, 600, code=0)
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [
+        ({"replicas": 1, "readyReplicas": 1, "updatedReplicas": 1}, "the next pod has not been created"),
+        ({"replicas": 2, "readyReplicas": 1, "updatedReplicas": 1}, "1 on the current template"),
+    ],
+)
+def test_a_stateful_set_says_where_it_is_stuck(status, words):
+    obj = document("apps/v1", "StatefulSet", "shop", "db", spec={"replicas": 2}, status=status)
+    assert words in health(obj).message

@@ -104,3 +104,16 @@ def test_a_null_is_absent_unless_the_field_is_nullable(repo, cluster):
         sync(repo)
         assert cluster.get(widget)["spec"] == {"size": "s", "note": None} | (spec if spec["tags"] else {})
     assert sync(repo) == {}
+
+
+def test_a_default_pull_policy_follows_the_image_to_and_from_latest(repo, cluster):
+    ns = cluster.namespace()
+    for image, policy in [(":5000/a:1", "IfNotPresent"), (":5000/a", "Always"), ("/a:2", "IfNotPresent")]:
+        web = plain.deployment(ns, "web", {"image": f"registry.example.com{image}"}, replicas=0)
+        repo.write("specs/web.yaml", web)
+        plain.sync(repo)
+        assert plain.container_of(cluster.get(web))["imagePullPolicy"] == policy
+    assert plain.sync(repo) == {}
+    repo.write("specs/web.yaml", {**web, "spec": {**web["spec"], "minReadySeconds": 1}})
+    plain.sync(repo)
+    assert plain.container_of(cluster.get(web))["imagePullPolicy"] == "IfNotPresent"
