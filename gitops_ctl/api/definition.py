@@ -1,7 +1,6 @@
 """The annotations that define a kind's fields, and the tree that checks, schemas and docs are made from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
@@ -68,13 +67,12 @@ def partial(struct: type[Fields]) -> Any:
     return defstruct(f"Partial{struct.__name__}", optional, bases=(Fields,))
 
 
-@dataclass(slots=True)
-class Node:
+class Node(Struct):
     """What one value may be."""
 
     type: str  # an OpenAPI type, or "map", "quantity" or "any"
     description: str = ""
-    fields: dict[str, "Node"] = field(default_factory=dict)
+    fields: dict[str, "Node"] = {}
     item: "Node | None" = None  # of an array or a map
     required: bool = False
     default: Any = None

@@ -115,7 +115,6 @@ class Kind:
         return clean, problems
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class RecordKind(Kind):
     """A kind that the tool writes whole, in one request: it has no controller and no status subresource."""
 

@@ -7,7 +7,7 @@ from gitops_ctl.apply.fields import Fields
 from gitops_ctl.model.identity import GroupKind, Object
 from gitops_ctl.model.nested import dig
 
-_NETWORK_POLICY = GroupKind("networking.k8s.io", "NetworkPolicy")
+NETWORK_POLICY = GroupKind("networking.k8s.io", "NetworkPolicy")
 _POD_SPECS: tuple[Path, ...] = (
     ("f:spec", "f:template", "f:spec"),
     ("f:spec", "f:jobTemplate", "f:spec", "f:template", "f:spec"),
@@ -16,7 +16,7 @@ _POD_SPECS: tuple[Path, ...] = (
 
 def with_derived_fields(kind: GroupKind, body: Object) -> Object:
     """The body with those fields set as a new object would have them, so that they follow Git."""
-    if kind == _NETWORK_POLICY and body.get("spec") and not dig(body, "spec", "policyTypes"):
+    if kind == NETWORK_POLICY and body.get("spec") and not dig(body, "spec", "policyTypes"):
         types = ["Ingress", "Egress"] if dig(body, "spec", "egress") else ["Ingress"]
         body = with_value(body, ("f:spec", "f:policyTypes"), types)
     for path in _POD_SPECS if kind.group in ("apps", "batch") else ():

@@ -6,6 +6,13 @@ from gitops_ctl.apply import fields
 from gitops_ctl.apply.fields import Fields
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import NAMESPACE
+from gitops_ctl.model.deletion import (
+    ARGO_OPTIONS,
+    FLUX_PRUNE,
+    HELM_POLICY,
+    SYSTEM_NAMESPACES,
+    is_in_every_namespace,
+)
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import labels, owner_references, uid, with_metadata
 from gitops_ctl.model.nested import dig
@@ -31,10 +38,7 @@ _PREDECESSORS = (
     _CREATING,
 )
 
-_FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
-_OTHER_TOOLS_PRUNE = ("helm.sh/resource-policy", "argocd.argoproj.io/sync-options", _FLUX_PRUNE)
-_MADE_IN_EVERY_NAMESPACE = (("", "ServiceAccount", "default"), ("", "ConfigMap", "kube-root-ca.crt"))
-_SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
+_OTHER_TOOLS_PRUNE = (HELM_POLICY, ARGO_OPTIONS, FLUX_PRUNE)
 
 REPLICAS = fields.at("spec", "replicas")
 
@@ -45,7 +49,7 @@ SPARED = fields.union(
         fields.at("metadata", "ownerReferences"),
         fields.at("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"),
         fields.at("status"),
-        fields.at("metadata", "labels", _FLUX_PRUNE),
+        fields.at("metadata", "labels", FLUX_PRUNE),
         *(fields.at("metadata", "annotations", name) for name in _OTHER_TOOLS_PRUNE),
         *(
             fields.at("metadata", "annotations", name)
@@ -133,8 +137,8 @@ def is_copy(obj: Object) -> bool:
 def is_made_by_kubernetes(obj: Object) -> bool:
     """Whether Kubernetes creates the object by itself, and no person or deployment tool has written to it."""
     key = Key.of(obj)
-    is_built_in = (key.group, key.kind, key.name) in _MADE_IN_EVERY_NAMESPACE or (
-        key.group_kind == NAMESPACE and key.name in _SYSTEM_NAMESPACES
+    is_built_in = is_in_every_namespace(key) or (
+        key.group_kind == NAMESPACE and key.name in SYSTEM_NAMESPACES
     )
     return is_built_in and not any(map(is_predecessor, entries(obj)))
 

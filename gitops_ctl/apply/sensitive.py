@@ -2,6 +2,7 @@
 
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import fields
+from gitops_ctl.apply.derived_fields import NETWORK_POLICY
 from gitops_ctl.apply.field_paths import Path, is_item
 from gitops_ctl.apply.fields import Fields
 from gitops_ctl.model import well_known
@@ -39,7 +40,7 @@ _AGGREGATION_LABELS = (f"{RBAC}/aggregate-to-{role}" for role in ("admin", "edit
 _BY_KIND: dict[GroupKind, Fields] = {
     GroupKind("", "Pod"): _under("spec", _POD),
     SERVICE: _under("spec", _all("type", "ports", "externalIPs", "externalName", "loadBalancerSourceRanges")),
-    GroupKind("networking.k8s.io", "NetworkPolicy"): _all("spec"),
+    NETWORK_POLICY: _all("spec"),
     GroupKind(RBAC, "Role"): _all("rules"),
     GroupKind(RBAC, "ClusterRole"): fields.union(
         [_all("rules", "aggregationRule"), *(fields.at("metadata", "labels", n) for n in _AGGREGATION_LABELS)]

@@ -2,21 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from gitops_ctl.api.hints import did_you_mean
-from gitops_ctl.api.kinds import BINDING, PROFILE, TARGET, TEAM_NAMESPACE, WEBSITE
+from gitops_ctl.api.kinds import TEAM_NAMESPACE
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import CRD, NAMESPACE
 from gitops_ctl.model.diagnostics import Problem, SpecError
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.order.cycles import cycles
 from gitops_ctl.order.graph import Barrier, DependencyGraph, Source
+from gitops_ctl.order.members import Members
 from gitops_ctl.order.waves import ARGO_HOOK, ARGO_WAVE, HELM_HOOK, Operation, Placement, Wave, placement
-from gitops_ctl.render import profile, release_binding, website
 
 ANNOTATIONS = frozenset((well_known.DEPENDS_ON, ARGO_WAVE, ARGO_HOOK, HELM_HOOK))
 _DEPENDS_ON = ("metadata", "annotations", well_known.DEPENDS_ON)
@@ -25,14 +24,13 @@ _ORDINARY = Placement(dict.fromkeys(Operation, Wave()), False)
 _MOST_GUESSES, _MOST_CANDIDATES, _MOST_NAMED = 10, 1000, 8
 
 
-@dataclass(frozen=True)
-class Inputs:
+class Inputs(NamedTuple):
     objects: Mapping[Key, Object]
     app_of: Mapping[Key, str]  # also of the declared objects that are invalid
     depends_on: Mapping[str, Sequence[str]]  # for every app
     source_of: Callable[[Key], str] = lambda key: ""
-    made_by: Mapping[Key, Sequence[Key]] = field(default_factory=dict)  # from a spec's child to the spec
-    sites: Mapping[Key, Object] = field(default_factory=dict)  # every Website, declared or produced
+    made_by: Mapping[Key, Sequence[Key]] = {}  # from a spec's child to the spec
+    sites: Mapping[Key, Object] = {}  # every Website, declared or produced
     may_see: Callable[[Key, Key], bool] = lambda key, other: True
     broken_apps: Collection[str] = ()  # something of theirs is invalid or unreadable
     unordered_apps: Collection[str] = ()  # and that may be a hook or a wave
@@ -58,6 +56,7 @@ class _Builder:
         self.graph = DependencyGraph(inputs.app_of)
         self.faults: list[OrderFault] = []
         self._inputs = inputs
+        self._members = Members(inputs.objects, inputs.made_by, inputs.sites)
 
     def add_apps(self) -> None:
         inputs, of_apps = self._inputs, self.graph.of_apps
@@ -74,7 +73,7 @@ class _Builder:
                     is_broken = name in inputs.broken_apps
                     label = f"the app {name}" + (", which has errors" if is_broken else "")
                     barriers[name] = Barrier(
-                        label, self._with_sites(self._keys_by_app[name]), is_broken=is_broken
+                        label, self._members.with_sites(self._keys_by_app[name]), is_broken=is_broken
                     )
                 of_apps.setdefault(app, []).append(barriers[name])
         for name, barrier in barriers.items():
@@ -167,25 +166,8 @@ class _Builder:
             members = tuple((each,) if each in inputs.app_of else inputs.made_by[each])
             is_broken = not all(member in inputs.objects for member in members)
             label = f"{each}, which has an error" if is_broken else str(each)
-            members = self._with_sites([*members, *(one for spec in members for one in self._read_by(spec))])
+            members = self._members.with_inputs(members)
             self.graph.of_objects.setdefault(key, []).append(Barrier(label, members, is_broken=is_broken))
-
-    def _read_by(self, key: Key) -> list[Key]:
-        """The documents that change what a spec runs while the spec itself stays the same."""
-        objects, found = self._inputs.objects, []
-        if (spec := objects.get(key)) and key.group_kind in (BINDING, PROFILE):
-            found.append(release_binding.release_key(spec))
-            if key.group_kind == BINDING:
-                found.append(release_binding.target_key(spec))
-            else:
-                found += (each for each in self._targets if profile.matches(spec, objects[each]))
-        sites = (self._inputs.sites.get(each) for each in self._with_sites([key]))
-        found += (each for site in sites if site for each in website.reads(site))
-        return [each for each in found if each in objects]
-
-    def _with_sites(self, keys: Sequence[Key]) -> tuple[Key, ...]:
-        """A binding's or Profile's status is slow to show an edit of its Release. Its Websites show it."""
-        return tuple(dict.fromkeys([*keys, *(site for key in keys for site in self._sites_of.get(key, ()))]))
 
     def _hold_hooks_and_late_waves(self, placements: dict[Key, Placement]) -> None:
         """The faulty object is missing from its wave, and its absence is no change to run a hook for."""
@@ -210,7 +192,7 @@ class _Builder:
                 for key in keys if before else ():
                     if key in placements or key.group_kind not in _FOUNDATIONS:
                         graph.of_waves[key, operation] = before[0]
-                before = [Barrier(_name(wave, keys), self._with_sites(keys), before)]
+                before = [Barrier(_name(wave, keys), self._members.with_sites(keys), before)]
 
     def _fault(self, where: Key | str, problem: Problem) -> None:
         self.faults.append(OrderFault(where, problem))
@@ -230,18 +212,6 @@ class _Builder:
         for key in self._inputs.objects:
             by_app[self._inputs.app_of.get(key, "")].append(key)
         return by_app
-
-    @cached_property
-    def _targets(self) -> list[Key]:
-        return [key for key in self._inputs.objects if key.group_kind == TARGET]
-
-    @cached_property
-    def _sites_of(self) -> dict[Key, list[Key]]:
-        by_spec = defaultdict(list)
-        for child, specs in self._inputs.made_by.items():
-            for spec in specs if child.group_kind == WEBSITE else ():
-                by_spec[spec].append(child)
-        return by_spec
 
     @cached_property
     def _keys_by_name(self) -> dict[str, list[Key]]:

@@ -1,21 +1,21 @@
 """The dependency graph. Edges lead through barriers, so a thousand objects can wait for a thousand others."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from gitops_ctl.model.identity import Key
 from gitops_ctl.order.waves import RUNNABLE, Operation, Placement
 
 
-@dataclass(eq=False, slots=True)
-class Barrier:
+class Barrier(Struct, eq=False):
     """Open once its members are applied from the present commit and healthy, and those `after` are open."""
 
     name: str  # completes "it waits for ..."
     members: tuple[Key, ...] = ()
-    after: list["Barrier"] = field(default_factory=list)
+    after: list["Barrier"] = []
     is_broken: bool = False  # it stands for an error in the commit, and never opens
 
 
@@ -26,14 +26,13 @@ class Source(NamedTuple):
     members: tuple[Key, ...]
 
 
-@dataclass(frozen=True)
-class DependencyGraph:
-    app_of: Mapping[Key, str] = field(default_factory=dict)
-    of_apps: dict[str, list[Barrier]] = field(default_factory=dict)  # what all of an app's objects wait for
-    of_objects: dict[Key, list[Barrier]] = field(default_factory=dict)
-    of_waves: dict[tuple[Key, Operation], Barrier] = field(default_factory=dict)
-    hooks: dict[Key, Placement] = field(default_factory=dict)
-    source_of: dict[Key, Source] = field(default_factory=dict)  # only for sources that have hooks
+class DependencyGraph(Struct, frozen=True, dict=True):
+    app_of: Mapping[Key, str] = {}
+    of_apps: dict[str, list[Barrier]] = {}  # what all of an app's objects wait for
+    of_objects: dict[Key, list[Barrier]] = {}
+    of_waves: dict[tuple[Key, Operation], Barrier] = {}
+    hooks: dict[Key, Placement] = {}
+    source_of: dict[Key, Source] = {}  # only for sources that have hooks
 
     def __bool__(self) -> bool:
         return bool(self.of_apps or self.of_objects or self.of_waves or self.hooks)

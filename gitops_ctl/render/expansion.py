@@ -1,8 +1,8 @@
 """Expanding all of a repo's documents, kind by kind, as the controllers of a cluster would."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pkgutil import resolve_name
+from typing import NamedTuple
 
 from gitops_ctl.api.kind import SpecKind
 from gitops_ctl.api.kinds import SPEC_KINDS, WEBSITE
@@ -23,8 +23,7 @@ def renderer_of(kind: SpecKind) -> Renderer:
 _RENDERERS = {group_kind: renderer_of(kind) for group_kind, kind in SPEC_KINDS.items()}
 
 
-@dataclass(frozen=True, slots=True)
-class Expansion:
+class Expansion(NamedTuple):
     objects: dict[Key, Object]  # the plain manifests, and the children that are not specs
     # The children at every level, each with the declared documents that it comes from.
     produced: dict[Key, tuple[Key, ...]]

@@ -1,8 +1,9 @@
 """What each kind provides so that one loop can expand it, and what that loop gives it to read."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
@@ -21,17 +22,16 @@ class Rendered(NamedTuple):
     blame: Blame | None = None  # needed if the children are specs that may fail to render
 
 
-@dataclass(slots=True)
-class Pass:
+class Pass(Struct):
     """One expansion of a repo, as far as it has come. Renderers add to `faults`, and only read the rest."""
 
     documents: Mapping[Key, Object]
     contents: Mapping[Key, str]  # a digest for each declared ConfigMap and Secret
     memo: Memo
     specs: dict[GroupKind, dict[Key, Object]]  # declared or produced
-    objects: dict[Key, Object] = field(default_factory=dict)  # everything that is not a spec
-    origins: dict[Key, Rendered] = field(default_factory=dict)  # of each produced spec
-    faults: list[SpecFault] = field(default_factory=list)
+    objects: dict[Key, Object] = {}  # everything that is not a spec
+    origins: dict[Key, Rendered] = {}  # of each produced spec
+    faults: list[SpecFault] = []
 
     def sources(self, spec: Key) -> tuple[Key, ...]:
         """The declared documents that a spec comes from. A declared spec is its own source."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from gitops_ctl.api.kinds import BINDING, PROFILE, RELEASE, TARGET, WEBSITE
 from gitops_ctl.api.release_binding import KIND
+from gitops_ctl.apply import ownership
 from gitops_ctl.apply.health import condition, health, is_observed
 from gitops_ctl.controllers.context import ControllerContext
 from gitops_ctl.controllers.controller import Controller, Wake, changed_beyond_status
@@ -118,7 +119,7 @@ class ReleaseBindings(Controller):
         desired = self._resolver.if_any(obj)
         if sites := self.children_of(obj):
             site = next((each for each in sites if desired and Key.of(each) == desired.site), sites[0])
-            status.fields["website"] = "/".join(Key.of(site)[2:])
+            status.fields["website"] = ownership.identity(site)
             status.fields["readyReplicas"] = site.get("status", {}).get("readyReplicas", 0)
 
     async def finalize(self, obj: Object, status: StatusBuilder) -> None:
