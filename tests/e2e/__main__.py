@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from gitops_ctl.sandbox import binaries
@@ -38,6 +39,12 @@ def install_packages():
     subprocess.run(["apt-get", "install", "--yes", "--no-install-recommends", *missing], check=True)
 
 
+def container_cgroups():
+    """No namespace covers cgroups, so those of the containers that run last outlive the node."""
+    root = Path("/sys/fs/cgroup")
+    return {*root.glob("k8s.io/*/"), *root.glob("*/k8s.io/*/")}
+
+
 def main():
     if sys.platform != "linux" or os.geteuid() != 0:
         sys.exit("The scenarios start a kubelet, so they need Linux and root.")
@@ -50,7 +57,17 @@ def main():
     unshare = ["unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
     init = ["sh", "-c", '"$@"; exit', "init"]  # as process 1, the shell reaps what containerd leaves behind
     pytest = [sys.executable, "-m", "pytest", str(Path(__file__).parent), "--verbose", "-rP", *sys.argv[1:]]
-    os.execvpe("unshare", [*unshare, *init, *pytest], {**os.environ, node.IMAGES_VARIABLE: str(archives)})
+    before = container_cgroups()
+    try:
+        sys.exit(
+            subprocess.call(
+                [*unshare, *init, *pytest], env={**os.environ, node.IMAGES_VARIABLE: str(archives)}
+            )
+        )
+    finally:
+        for cgroup in container_cgroups() - before:
+            with suppress(OSError):  # it still has a process
+                cgroup.rmdir()
 
 
 if __name__ == "__main__":
