@@ -4,6 +4,8 @@ import random
 from copy import deepcopy
 
 import pytest
+from deepdiff import DeepDiff
+from deepdiff.helper import notpresent
 
 from gitops_ctl.diff.fields import Field, differences
 from gitops_ctl.report.diff.lines import field_lines
@@ -105,3 +107,66 @@ def test_a_long_text_shows_only_the_lines_around_the_change():
 def test_values_that_look_alike_still_show_a_difference(before, after):
     lines = list(field_lines([Field(("x",), before, after)]))
     assert [line[1:] for line in lines if line[0] == "-"] != [line[1:] for line in lines if line[0] == "+"]
+
+
+def test_the_changed_fields_are_those_that_deepdiff_finds():
+    """On objects with no quantity, null or empty list, where Kubernetes has no idea of equal of its own."""
+    rng = random.Random(17)
+
+    def grow(depth):
+        shape = rng.choice(["leaf", "mapping", "list", "named"]) if depth else "leaf"
+        keys = sorted(rng.sample("uvwxyz", rng.randint(1, 4)))
+        if shape == "mapping":
+            return {key: grow(depth - 1) for key in keys}
+        if shape == "named":
+            return [{"name": key, "value": grow(depth - 1)} for key in keys]
+        return [grow(depth - 1) for _ in keys] if shape == "list" else leaf()
+
+    def leaf():
+        return rng.choice(["a", "1", "", 1, 0, True, False])
+
+    def edited(value, field=""):
+        if field == "name":
+            return value
+        if rng.random() < 0.15:
+            return leaf()
+        if isinstance(value, dict):
+            kept = {key: each for key, each in value.items() if "name" in value or rng.random() < 0.9}
+            added = {"new": grow(1)} if rng.random() < 0.2 else {}
+            return {key: edited(each, key) for key, each in kept.items()} | added
+        if isinstance(value, list) and is_named(value):
+            items = [each | {"value": edited(each["value"])} for each in value if rng.random() < 0.8]
+            return [{"name": "new", "value": leaf()}, *items]
+        return list(map(edited, value)) if isinstance(value, list) else value
+
+    def is_named(items):
+        return all(isinstance(each, dict) and "name" in each for each in items)
+
+    def keyed(value):
+        if isinstance(value, dict):
+            return {key: keyed(each) for key, each in value.items()}
+        if isinstance(value, list) and is_named(value):
+            return {each["name"]: keyed(each) for each in value}
+        return list(map(keyed, value)) if isinstance(value, list) else value
+
+    compared = 0
+    for _ in range(300):
+        before = {"data": grow(3)}
+        after = {"data": edited(before["data"])}
+        reference = DeepDiff(
+            keyed(before), keyed(after), view="tree", zip_ordered_iterables=True, threshold_to_diff_deeper=0
+        )
+        theirs = {
+            tuple(each.path(output_format="list")): tuple(
+                None if value is notpresent else value for value in (each.t1, each.t2)
+            )
+            for found in reference.values()
+            for each in found
+        }
+        ours = {
+            tuple(getattr(step, "name", step) for step in each.path): (keyed(each.before), keyed(each.after))
+            for each in differences(before, after)
+        }
+        assert ours == theirs, (before, after)
+        compared += len(ours)
+    assert compared > 500
