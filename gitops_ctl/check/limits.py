@@ -32,9 +32,9 @@ class AppDocument(Protocol):
 
 
 def limit_faults(
-    documents: Mapping[Key, AppDocument], produced: Mapping[Key, tuple[Key, ...]]
+    documents: Mapping[Key, AppDocument], unadoptable: Mapping[Key, list[Key]]
 ) -> list[SpecFault]:
-    """Every way in which a limited app exceeds its limits. `produced` maps each child to its specs."""
+    """Every way in which a limited app exceeds its limits. `unadoptable` is from `unadoptable_children`."""
     grants = _Grants(documents)
     faults: list[SpecFault] = []
     adopting: set[Key] = set()
@@ -52,14 +52,25 @@ def limit_faults(
             faults += (SpecFault(key, problem) for problem in grants.problems(key, document))
         if well_known.annotation(document.body, well_known.ADOPT) == "true":
             adopting.add(key)
-    if adopting:
+    for source in adopting:
         # On a spec, the annotation adopts its children. Whether the spec itself exists shows only in sync.
-        taken = [(key, key) for key in adopting if key.group_kind not in KINDS]
-        taken += ((spec, child) for child, specs in produced.items() for spec in specs if spec in adopting)
-        for source, key in taken:
-            if key.group_kind not in KINDS and (refusal := adoption_problem(key, documents[source].app)):
+        for key in unadoptable.get(source, ()) if source.group_kind in KINDS else (source,):
+            if refusal := adoption_problem(key, documents[source].app):
                 faults.append(SpecFault(source, refusal))
     return faults
+
+
+def unadoptable_children(
+    documents: Mapping[Key, AppDocument], produced: Mapping[Key, tuple[Key, ...]]
+) -> dict[Key, list[Key]]:
+    """For each limited app's spec, the children that it may make but not take over."""
+    found: dict[Key, list[Key]] = {}
+    for child, specs in produced.items():
+        if (kind := child.group_kind) not in KINDS and not _can_write("edit", kind):
+            for spec in specs:
+                if spec in documents and adoption_problem(child, documents[spec].app):
+                    found.setdefault(spec, []).append(child)
+    return found
 
 
 def adoption_problem(key: Key, app: App) -> Problem | None:

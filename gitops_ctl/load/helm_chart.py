@@ -7,14 +7,16 @@ from msgspec import UNSET, Meta, UnsetType
 
 from gitops_ctl.api.checking import checked
 from gitops_ctl.api.definition import Fields, Rule, doc, form, rules
+from gitops_ctl.model.builtin import SECRET
 from gitops_ctl.model.diagnostics import Problem
-from gitops_ctl.model.identity import GroupKind, Object
+from gitops_ctl.model.identity import GroupKind, Key, Object
 
 HELM_CHART = GroupKind("gitops-ctl.dev", "HelmChart")
 API_VERSION = "gitops-ctl.dev/v1alpha1"
 CHART_NAME = re.compile(r"\w[-\w.]*(/\w[-\w.]*)*")
 CHART_REPO = re.compile(r"(https?|oci)://[^/\s@]+(/[^\s?#]*)?")
 EXACT_VERSION = re.compile(r"v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.\w]+)?")
+_RANDOM_VALUES = "-random-values"
 
 _Repo = Annotated[
     str,
@@ -74,3 +76,12 @@ class _HelmChart(Fields):
 
 def checked_helm_chart(body: Object) -> tuple[Object, list[Problem]]:
     return checked(body, _HelmChart)
+
+
+def random_values_key(release: Key) -> Key:
+    """The Secret in which the cluster keeps a release's random values."""
+    return SECRET.key(release.namespace, release.name + _RANDOM_VALUES)
+
+
+def keeps_random_values(key: Key) -> bool:
+    return key.group_kind == SECRET and key.name.endswith(_RANDOM_VALUES)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
-from gitops_ctl.check.limits import limit_faults
+from gitops_ctl.check.limits import limit_faults, unadoptable_children
 from gitops_ctl.config.paths import readable
 from gitops_ctl.config.settings import SETTINGS_FILE, App, Settings, read_settings
 from gitops_ctl.git.tree import Tree
@@ -76,7 +76,9 @@ class Loader:
             expansion = self._expand(documents)
             faulty |= frozen - documents.keys() - expansion.produced.keys()
             declared = {key: each for key, each in declared.items() if key in documents or key in faulty}
-        for finding in (*expansion.faults, *limit_faults(documents, expansion.produced)):
+        is_limited = any(app.limited for app in settings.specs)
+        unadoptable = unadoptable_children(documents, expansion.produced) if is_limited else {}
+        for finding in (*expansion.faults, *limit_faults(documents, unadoptable)):
             if refers_to_broken(finding, declared, unreadable.values()):
                 continue
             diagnostics.append(explained(finding, declared))
@@ -119,6 +121,7 @@ class Loader:
             documents=documents,
             faulty=faulty,
             produced=expansion.produced,
+            unadoptable=unadoptable,
             objects=objects,
             sites=sites,
             unreadable_apps=unreadable,

@@ -16,6 +16,7 @@ from gitops_ctl.load.saved_schemas import read_crds, saved_files
 from gitops_ctl.load.snapshot import Scope
 from gitops_ctl.load.spec_file import ChartAtAppPath, SpecFile
 from gitops_ctl.load.unit import Declaration, DeclareInputs, PatchIndex, Unit, served_apis
+from gitops_ctl.load.values_files import values_files_elsewhere
 from gitops_ctl.model.diagnostics import Diagnostic, Position, Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import labels
@@ -50,6 +51,7 @@ class UnitReader:
         self._inputs = DeclareInputs(Settings(), PatchIndex(()), {}, {}, decrypt)
         self._defined_by_charts: dict[GroupKind, bool] = {}
         self._units: Collection[Unit] = ()
+        self._has_read = False
 
     def read(self, tree: Tree, written: Settings, settings: Settings, listing: Listing) -> Reading:
         """`written` has the wildcards that `settings` has resolved."""
@@ -70,6 +72,8 @@ class UnitReader:
         # Charts can make CRDs and teams, so start from the last load's, and repeat if they have changed.
         for _ in range(2):
             self._declare(units.values(), written, self._defined_by_charts | defined, teams)
+            for path in values_files_elsewhere(tree, written, units):
+                del units[path]
             reading = Reading(units, teams)
             charts = [chart for unit in units.values() if unit.charts for chart in unit.charts]
             if charts or listing.charts:
@@ -84,7 +88,7 @@ class UnitReader:
                 break
         if sources:
             sources.finish_load()
-        self._units = list({**units, **reading.units}.values())
+        self._units, self._has_read = list({**units, **reading.units}.values()), True
         return reading
 
     def _saved_crds(self, tree: Tree, cluster: str | None) -> dict[GroupKind, Object]:
@@ -99,7 +103,9 @@ class UnitReader:
         from gitops_ctl.load.sources.sources import Sources
 
         self._sources = self._sources or Sources(self._decrypt, self._pinning)
-        self._sources.start_load(tree, written, settings, listing)
+        # Only the daemon decrypts and loads again, and there one app's build must not hold up the others.
+        must_finish = not (self._decrypt and self._has_read)
+        self._sources.start_load(tree, written, settings, listing, must_finish)
         return self._sources
 
     def _read_files(self, tree: Tree, listing: Listing) -> None:

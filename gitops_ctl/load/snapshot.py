@@ -62,6 +62,7 @@ class Snapshot:
     produced: Mapping[
         Key, tuple[Key, ...]
     ]  # what the specs expand to, with the documents that each comes from
+    unadoptable: Mapping[Key, list[Key]]  # by a limited app's spec: the children that it may not take over
     objects: Mapping[Key, Object]  # the built-in kinds they expand to, and the plain manifests
     sites: Mapping[Key, Object]  # every Website, declared or produced
     # The apps with a document that could not be read, decrypted or recognised, and where each may write.

@@ -39,6 +39,14 @@ class SpecFile(Unit):
     def texts(self) -> list[bytes]:
         return [self.source.data] if self.source else []
 
+    @property
+    def is_plain_data(self) -> bool:
+        """Whether it parses, and no document has a field by which it could be a damaged object."""
+        if not self._has_objects:
+            return False
+        fields = {"apiVersion", "kind", "metadata", "spec"}
+        return all(isinstance(obj, dict) and fields.isdisjoint(obj) for _, obj in self._objects())
+
     def holds(self, content: YamlFile | Unreadable) -> bool:
         return self.source is not None and isinstance(content, YamlFile) and self.source.data == content.data
 

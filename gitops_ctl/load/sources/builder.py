@@ -12,7 +12,7 @@ from gitops_ctl.load.sources.cache import Cache
 from gitops_ctl.load.sources.memo import Memo
 from gitops_ctl.model.identity import digest
 
-_CACHE_FORMAT = 1  # raise it when the same inputs give another Output
+_CACHE_FORMAT = 2  # raise it when the same inputs give another Output
 _MOST_AT_ONCE = 8
 
 
@@ -50,7 +50,7 @@ class Builder:
                 if cached and not (self._decrypt and build.reveal(cached)):
                     job()
                 else:
-                    jobs[build.inputs] = job
+                    jobs[build.inputs] = partial(job, may_hang=True)
         side_by_side(list(jobs.values()))
         return [self._result(build) for build in builds]
 

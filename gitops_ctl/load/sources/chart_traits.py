@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 from typing import Any, NamedTuple
 
+from gitops_ctl.load.sops import CIPHERTEXT
 from gitops_ctl.load.sources import archives
 from gitops_ctl.load.sources.build import File
 from gitops_ctl.load.sources.probe import may_be_random
@@ -13,6 +15,7 @@ from gitops_ctl.load.sources.probe import may_be_random
 # A custom API group, where a version follows it: the end of `monitoring.coreos.com/v1`.
 _VERSION_OF_GROUP = re.compile(rb"/v\d")
 _GROUP = re.compile(rb"[-a-z0-9]+(\.[-a-z0-9]+)+\Z")
+_JOB = re.compile(rb"kind: *.?Job\b")
 _ASKED_FOR = re.compile(rb'APIVersions\.Has\s[\s(]*"([-a-z0-9]+\.[-a-z0-9.]+)/')
 
 
@@ -20,6 +23,9 @@ class Traits(NamedTuple):
     may_be_random: bool = False
     has_remote_schema: bool = False  # Helm would read a URL, or a file of this machine, to check the values
     asks_for_apis: bool = False
+    asks_for_operation: bool = False  # whether it is being installed or upgraded
+    has_jobs: bool = False
+    has_ciphertext: bool = False
     mentioned_groups: frozenset[str] = frozenset()
     asked_groups: frozenset[str] = frozenset()  # the mentioned ones that it is seen to test for
 
@@ -29,10 +35,7 @@ def traits_of(files: Mapping[str, File]) -> Traits:
 
 
 def _joined(each: Iterable[Traits]) -> Traits:
-    random, schema, asks, mentioned, asked = zip(Traits(), *each, strict=True)
-    return Traits(
-        any(random), any(schema), any(asks), frozenset().union(*mentioned), frozenset().union(*asked)
-    )
+    return Traits._make(reduce(or_, values) for values in zip(Traits(), *each, strict=True))
 
 
 @lru_cache(maxsize=8192)
@@ -47,6 +50,9 @@ def _text_traits(path: str, data: bytes) -> Traits:
         may_be_random(data),
         path.endswith("values.schema.json") and _has_remote_schema(data),
         b"APIVersions" in data,
+        b".IsInstall" in data or b".IsUpgrade" in data,
+        _JOB.search(data) is not None,
+        CIPHERTEXT.encode() in data,
         frozenset(group[0].decode() for group in groups if group),
         frozenset(map(bytes.decode, _ASKED_FOR.findall(data))),
     )

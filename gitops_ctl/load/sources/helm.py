@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self
@@ -15,6 +16,7 @@ from gitops_ctl.load.sources import archives, probe
 from gitops_ctl.load.sources.build import Build, BuildError, Built, File, Output, digest_of
 from gitops_ctl.load.sources.chart_traits import Traits, traits_of
 from gitops_ctl.load.sources.encrypted_values import check_placeholders, with_decrypted
+from gitops_ctl.load.sources.operations import for_both_operations
 from gitops_ctl.load.sources.values import ValuesFile, each_text, merged
 from gitops_ctl.model.diagnostics import Position
 from gitops_ctl.model.identity import Key, Object, digest
@@ -77,7 +79,7 @@ class _Renderer:
         renderer = self
         if self.release.is_encrypted:  # a placeholder need not fit the schema of the values
             renderer = replace(self, args=[*self.args, "--skip-schema-validation"])
-        objects = renderer._masked(msgspec.json.decode(self.release.values))
+        objects = renderer._rendered(msgspec.json.decode(self.release.values))
         if self.release.is_encrypted:
             check_placeholders(objects)
         return Output(objects, any(each.fresh and not is_left_out(each.obj) for each in objects))
@@ -91,11 +93,19 @@ class _Renderer:
     def _decrypted(self, public: Output) -> Output:
         layers = [document for each in self.release.values_files for document in each.decrypted()]
         try:
-            secret = self._masked(merged([*layers, self.release.inline_values]))
+            secret = self._rendered(merged([*layers, self.release.inline_values]))
         except BuildError as error:
             hint = "its message is left out, as it can quote them; run `helm template` to see it"
             raise BuildError("helm failed with the decrypted values", hint, error.at) from None
         return Output(with_decrypted(public.objects, secret), public.has_random_values)
+
+    def _rendered(self, values: Object) -> list[Built]:
+        install, traits = self._masked(values), self.release.traits
+        if traits.asks_for_operation and traits.has_jobs:
+            with suppress(BuildError):  # many charts refuse an upgrade unless `lookup` finds their passwords
+                upgrade = replace(self, args=[*self.args, "--is-upgrade"])._masked(values)
+                return for_both_operations(install, upgrade)
+        return install
 
     def _masked(self, values: Object) -> list[Built]:
         """The objects with placeholders for their random values."""

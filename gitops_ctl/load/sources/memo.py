@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Hashable
+from concurrent.futures import Future, wait
+from threading import BoundedSemaphore, Thread
 from typing import Any, NamedTuple, TypeVar
 
 from gitops_ctl.load.sources.build import BuildError
@@ -9,11 +11,15 @@ from gitops_ctl.load.sources.build import BuildError
 T = TypeVar("T")
 
 RETRY_SECONDS = 20.0
+PATIENCE_SECONDS = 5.0
+_MOST_IN_BACKGROUND = 8
 
 
 class _Failure(NamedTuple):
     error: BuildError
     retry_at: float
+    was_slow: bool = False
+    running: Future[Any] | None = None  # the attempt whose result will replace this one
 
 
 class Memo:
@@ -22,27 +28,57 @@ class Memo:
     def __init__(self) -> None:
         self._current: dict[Hashable, Any] = {}
         self._last: dict[Hashable, Any] = {}
+        self._to_retry: dict[Hashable, _Failure] = {}
+        self._must_finish = True
+        self._background = BoundedSemaphore(_MOST_IN_BACKGROUND)
 
-    def start_load(self) -> None:
-        now = time.monotonic()
-        self._last = {
-            key: result
-            for key, result in self._current.items()
-            if not isinstance(result, _Failure) or now < result.retry_at
-        }
+    def start_load(self, must_finish: bool) -> None:
+        """Unless it `must_finish`, the load leaves slow work running, and a later load gets the result."""
+        now, self._must_finish = time.monotonic(), must_finish
+        self._last, self._to_retry = {}, {}
+        for key, result in self._current.items():
+            if isinstance(result, _Failure) and result.running and result.running.done():
+                result = result.running.result()
+            is_due = isinstance(result, _Failure) and now >= result.retry_at
+            (self._to_retry if is_due else self._last)[key] = result
         self._current = {}
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._current or key in self._last
 
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+    def get(self, key: Hashable, make: Callable[[], T], *, may_hang: bool = False) -> T:
         """Raises the BuildError that `make` raised. Threads may call it with different keys."""
         if key not in self._current:
-            self._current[key] = self._last[key] if key in self._last else _attempt(make)
+            if key in self._last:
+                self._current[key] = self._last[key]
+            elif may_hang and not self._must_finish and self._background.acquire(blocking=False):
+                self._current[key] = self._in_background(make, self._to_retry.get(key))
+            else:
+                self._current[key] = _attempt(make)
         result: T | _Failure = self._current[key]
         if isinstance(result, _Failure):
             raise result.error.with_traceback(None)
         return result
+
+    def _in_background(self, make: Callable[[], T], before: _Failure | None) -> T | _Failure:
+        """What was slow to fail before is not waited for at all, and keeps its error meanwhile."""
+        running: Future[T | _Failure] = Future()
+
+        def run() -> None:
+            try:
+                running.set_result(_attempt(make))
+            except Exception as fault:  # a bug, which must not end every later load
+                running.set_result(_Failure(BuildError(f"internal error ({type(fault).__name__})"), 0))
+            finally:
+                self._background.release()
+
+        Thread(target=run, daemon=True).start()
+        if before and before.was_slow:
+            return _Failure(before.error, float("inf"), running=running)
+        if wait([running], PATIENCE_SECONDS).done:
+            return running.result()
+        error = BuildError("its build or download is still running", "it is applied once that has ended")
+        return _Failure(error, float("inf"), running=running)
 
 
 def _attempt(make: Callable[[], T]) -> T | _Failure:
@@ -54,4 +90,4 @@ def _attempt(make: Callable[[], T]) -> T | _Failure:
     except BuildError as failure:
         error = failure
     now = time.monotonic()
-    return _Failure(error, now + max(RETRY_SECONDS, 10 * (now - start)))
+    return _Failure(error, now + max(RETRY_SECONDS, 10 * (now - start)), now - start > PATIENCE_SECONDS)

@@ -77,7 +77,9 @@ class Remotes:
             raise BuildError(
                 f"{address} is not in {LOCK_FILE}", "run `gitops-ctl render` and commit the result"
             )
-        file, pin = self._memo.get((address, pin), lambda: self._cached(address, pin, download))
+        file, pin = self._memo.get(
+            (address, pin), lambda: self._cached(address, pin, download), may_hang=True
+        )
         if self._pinning is not None:
             self._pinning[address] = pin
         return file

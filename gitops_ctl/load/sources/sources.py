@@ -54,8 +54,10 @@ class Sources:
         self._builder = Builder(self._cache, self._memo, decrypt)
         self._last_files: Files | None = None
 
-    def start_load(self, tree: Tree, written: Settings, settings: Settings, listing: Listing) -> None:
-        self._memo.start_load()
+    def start_load(
+        self, tree: Tree, written: Settings, settings: Settings, listing: Listing, must_finish: bool
+    ) -> None:
+        self._memo.start_load(must_finish)
         self._tree, self._settings, self._listing = tree, settings, listing
         self._elsewhere = other_clusters(tree, written)
         apps = (*self._elsewhere.settings.specs, *settings.specs)
@@ -161,7 +163,10 @@ class Sources:
             template = (
                 partial(helm.template_position, release) if isinstance(release, helm.Release) else _nowhere
             )
-            make = partial(ReleaseUnit, version, each.app, each.origin, each.key, texts, template, output)
+            has_ciphertext = isinstance(release, helm.Release) and release.traits.has_ciphertext
+            make = partial(
+                ReleaseUnit, version, each.app, each.origin, each.key, texts, template, has_ciphertext, output
+            )
             result.units[name] = self._unit((name, each.app, each.document), output, make)
 
     def _prefetch(self, charts: Sequence[Declaration]) -> None:

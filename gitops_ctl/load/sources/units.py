@@ -1,6 +1,6 @@
 """The units of builds: what kustomize or helm printed, as documents like any other."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +9,7 @@ from typing import Any
 from gitops_ctl.config.settings import App, Patch
 from gitops_ctl.load import sops
 from gitops_ctl.load.documents import Invalid, build
-from gitops_ctl.load.helm_chart import HELM_CHART
+from gitops_ctl.load.helm_chart import HELM_CHART, random_values_key
 from gitops_ctl.load.origin import FileOrigin, Origin
 from gitops_ctl.load.recognition import flattened
 from gitops_ctl.load.snapshot import Document
@@ -17,7 +17,6 @@ from gitops_ctl.load.sources import probe
 from gitops_ctl.load.sources.build import BuildError, Built, File, Output
 from gitops_ctl.load.sources.values import leaves
 from gitops_ctl.load.unit import DeclareInputs, Objects, Unit
-from gitops_ctl.model import builtin
 from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, InvalidRepo, Position, Problem, SpecError
 from gitops_ctl.model.identity import Key, Object, digest
 from gitops_ctl.model.nested import dig
@@ -25,11 +24,14 @@ from gitops_ctl.model.redaction import secret_values
 from gitops_ctl.yamlio.yaml_file import YamlFile
 
 _DATA = ("data", "stringData")
+_CIPHERTEXT_APPLIED = "this value would be applied as SOPS ciphertext"
 
 
-def random_values_key(release: Key) -> Key:
-    """The Secret in which the cluster keeps a release's random values."""
-    return builtin.SECRET.key(release.namespace, f"{release.name}-random-values")
+def _ciphertext_in(written: Object) -> Iterator[tuple[FieldPath, Any]]:
+    """The values that hold SOPS ciphertext, as it is or in base64."""
+    for at, value in leaves(sops.without_metadata(written)):
+        if sops.CIPHERTEXT in f"{value}{probe.decoded(''.join(str(value).split()))}":
+            yield at, value
 
 
 @dataclass(slots=True, eq=False)
@@ -131,15 +133,13 @@ class KustomizationUnit(_BuiltUnit):
     def _encrypted_files(self, key: Key, written: Object) -> dict[str, YamlFile]:
         """The file of each encrypted value. kustomize hands ciphertext on as it is. Raises Invalid."""
         files = {}
-        for at, value in leaves({field: each for field, each in written.items() if field != "sops"}):
-            if sops.CIPHERTEXT not in f"{value}{probe.decoded(''.join(str(value).split()))}":
-                continue
+        for at, value in _ciphertext_in(written):
             path = next((path for path, file in self._read.items() if str(value).encode() in file.data), None)
             if not (
                 path and sops.is_encrypted(written) and at[0] in _DATA and value.startswith(sops.CIPHERTEXT)
             ):
                 hint = "list an encrypted Secret under `resources`; generators get only ciphertext"
-                raise Invalid([Problem(at, "this value would be applied as SOPS ciphertext", hint)])
+                raise Invalid([Problem(at, _CIPHERTEXT_APPLIED, hint)])
             files[value] = source = YamlFile(path, self._read[path].data)
             if self.app.limited and (problem := sops.refusal(source, key.namespace)):
                 raise Invalid([problem._replace(path=(), message=f"{path}: {problem.message}")])
@@ -192,9 +192,10 @@ class ReleaseUnit(_BuiltUnit):
         key: Key,
         texts: Sequence[bytes],
         template: Callable[[str], Position | None],
+        has_ciphertext: bool,
         output: Output | BuildError,
     ) -> None:
-        self._texts = texts
+        self._texts, self._has_ciphertext = texts, has_ciphertext
         origins: list[BuiltOrigin] | BuildError
         if isinstance(output, Output):
             objects = [*output.objects, *([_random_values_secret(key)] if output.has_random_values else [])]
@@ -222,6 +223,9 @@ class ReleaseUnit(_BuiltUnit):
         if "sops" in written:
             hint = "put the Secret beside the HelmChart, or its values in an encrypted values file"
             raise Invalid([Problem(("sops",), "a chart's templates cannot be encrypted", hint)])
+        for at, _ in _ciphertext_in(written) if self._has_ciphertext else ():
+            hint = "only a file under a HelmChart's `valuesFiles` is decrypted"
+            raise Invalid([Problem(at, _CIPHERTEXT_APPLIED, hint)])
 
         def document_of(obj: Object) -> Document:
             return build(key, obj, self.app, patches, origin, None)

@@ -1,10 +1,13 @@
 """HelmCharts, rendered by the real helm."""
 
+import threading
+
 import pytest
 
 from gitops_ctl.load.loader import Loader
-from gitops_ctl.load.sources import programs
+from gitops_ctl.load.sources import memo, programs
 from gitops_ctl.model.identity import Key
+from gitops_ctl.yamlio.writer import dump
 from tests.load.reading import VersionedTree, errors, load, names
 from tests.load.sources.making import (
     MAP,
@@ -18,6 +21,7 @@ from tests.load.sources.making import (
     write_chart,
 )
 from tests.support.specs import config_map, document
+from tests.support.waiting import eventually
 
 NOTE = Key("", "ConfigMap", "shop", "note")
 CRD = document(
@@ -262,3 +266,83 @@ def test_an_encrypted_value_can_stand_beside_a_random_one(note, age_recipient):
         login.fresh, "app.ini"
     )
     assert web.body == named(load(note), "web", "Deployment").body != web.fresh
+
+
+def test_a_charts_own_encrypted_values_are_never_applied_as_ciphertext(note, age_recipient):
+    secret = PASSWORD["secret"].partition("stringData")[0] + "data: {password: {{ $password | b64enc }} }"
+    write_chart(note, "charts/note", {"secret": secret})
+    note.write("charts/note/values.yaml", encrypted(note, age_recipient, {"password": "hunter2"}, "."))
+    snapshot = load(note, decrypt=True)
+    assert "would be applied as SOPS ciphertext" in errors(snapshot)[0]
+    assert "Secret/shop/login" in names(snapshot.faulty)
+
+
+@pytest.mark.parametrize("by_patch", [False, True])
+def test_another_clusters_values_file_is_not_read_as_a_manifest(note, by_patch):
+    prod = {"specs": ["prod"]}
+    if by_patch:
+        files = [{"op": "add", "path": "/spec/valuesFiles", "value": ["large.yaml"]}]
+        prod = {"patches": [{"target": {"kind": "HelmChart"}, "patch": files}]}
+    else:
+        release = helm_chart("shop", "large", "../charts/note", valuesFiles=["../specs/large.yaml"])
+        note.write("prod/large.yaml", release)
+    note.settings(clusters={"staging": {}, "prod": prod})
+    note.write("specs/large.yaml", {"text": "large"})
+    for cluster in ("staging", "prod"):
+        snapshot = load(note, cluster=cluster)
+        assert (errors(snapshot), snapshot.unreadable_apps) == ([], {})
+
+    note.write("specs/large.yaml", {"apiVersion": "v1", "metadata": {"name": "lost-its-kind"}})
+    assert load(note, cluster="staging").unreadable_apps
+
+
+def test_a_sync_goes_on_without_a_slow_build_and_takes_its_result_later(note, monkeypatch):
+    loader, may_end, run = Loader(decrypt=True), threading.Event(), programs.run
+    assert errors(loader.load(VersionedTree(note))) == []
+    monkeypatch.setattr(memo, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(programs, "run", lambda *args: may_end.wait(20) and run(*args))
+    note.write("charts/note/values.yaml", {"text": "slow"})
+    note.write("specs/plain.yaml", config_map("shop", "plain"))
+    for _ in range(2):
+        snapshot = loader.load(VersionedTree(note))
+        assert names(snapshot.documents) == ["ConfigMap/shop/plain"]
+        assert "still running" in errors(snapshot)[0] and snapshot.may_hide(NOTE, "specs")
+    may_end.set()
+    built = eventually(lambda: loader.load(VersionedTree(note)).documents.get(NOTE))
+    assert built.body["data"] == {"text": "slow"}
+
+
+def test_a_job_that_a_chart_prints_for_one_operation_runs_only_in_that_one(note):
+    def job(name, condition="true", hook="", argument="run"):
+        annotations = {"helm.sh/hook": hook} if hook else None
+        pod = {"restartPolicy": "Never", "containers": [{"name": "a", "image": "a:1", "args": [argument]}]}
+        obj = document(
+            "batch/v1", "Job", None, name, annotations=annotations, spec={"template": {"spec": pod}}
+        )
+        return f"{{{{- if {condition} }}}}\n{dump([obj])}{{{{- end }}}}"
+
+    both = "pre-install,pre-upgrade"
+    templates = {
+        "seed": job("seed", ".Release.IsInstall"),
+        "migrate": job("migrate", ".Release.IsUpgrade", both),
+        "schema": job("schema", hook=both, argument="--drop={{ .Release.IsInstall }}"),
+        "plain": job("plain"),
+    }
+    write_chart(note, "charts/note", templates)
+    snapshot = load(note)
+    assert errors(snapshot) == []
+    assert {
+        (
+            key.name.partition("-")[0],
+            obj["metadata"].get("annotations", {}).get("helm.sh/hook"),
+            *obj["spec"]["template"]["spec"]["containers"][0]["args"],
+        )
+        for key, obj in snapshot.objects.items()
+        if key.kind == "Job"
+    } == {
+        ("seed", "post-install", "run"),
+        ("migrate", "pre-upgrade", "run"),
+        ("schema", "pre-install", "--drop=true"),
+        ("schema", "pre-upgrade", "--drop=false"),
+        ("plain", None, "run"),
+    }
