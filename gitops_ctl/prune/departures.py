@@ -12,6 +12,7 @@ from gitops_ctl.prune.baseline import AppRecord, Baseline
 from gitops_ctl.prune.cluster import Cluster
 from gitops_ctl.prune.holds import REWRITTEN, Hold
 from gitops_ctl.prune.intent import Intent, is_workload
+from gitops_ctl.prune.routine import routine_deletions
 from gitops_ctl.render.expansion import Expander, child_keys
 
 # An object that the last pass held with one of these codes had left Git before the rewrite.
@@ -46,8 +47,11 @@ class Departures:
         """`candidates` are the objects that would be deleted: not those that are protected or orphaned."""
         takes_namespace = self._intent.takes_namespace
         counted = {key: self.apps[key] for key in candidates if takes_namespace(key) or not is_namespace(key)}
+        for key in routine_deletions(counted, self._intent):
+            del counted[key]
         reasons = mass.mass_deletions(counted, self._staying(), self._held_before) if counted else {}
-        for app, stopping in self._workloads_by_app(candidates).items():
+        reasons |= dict.fromkeys(self._baselines_for_no_team(counted), mass.FOR_NO_TEAM)
+        for app, stopping in self._workloads_by_app(counted).items():
             if reasons.get(app) in (None, mass.HELD_BEFORE) and (
                 reason := mass.too_many_workloads(len(stopping), self._workloads_before(app))
             ):
@@ -91,6 +95,15 @@ class Departures:
             )
             for app in sorted(objects)
         }
+
+    def _baselines_for_no_team(self, leaving: Mapping[Key, str]) -> set[str]:
+        """The `forEachTeam` apps that lose several teams which stay, and are left with none."""
+        losing: dict[str, set[str]] = defaultdict(set)
+        for key, app in leaving.items():
+            if app in self._intent.baselines and key.namespace:
+                losing[app].add(key.namespace)
+        apps = {app for app, namespaces in losing.items() if len(namespaces) > 1}
+        return apps and apps - {app for key, app in self._intent.snapshot.app_of.items() if key.namespace}
 
     def _left_in_rewrite(self, key: Key) -> bool:
         is_behind = self._baseline.of(self.apps[key]).rewrites != self._intent.progress.rewrites

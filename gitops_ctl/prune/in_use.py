@@ -9,7 +9,7 @@ from gitops_ctl.model.deletion import HoldCode
 from gitops_ctl.model.identity import Key
 from gitops_ctl.prune.cluster import Cluster, descendants
 from gitops_ctl.prune.holds import Hold, few_of
-from gitops_ctl.prune.intent import USED_BY_PODS, Intent, needs
+from gitops_ctl.prune.intent import USED_BY_PODS, Intent, is_workload, needs
 
 
 class Users:
@@ -31,7 +31,9 @@ class Users:
             self._rolled_out = {each for each in rolling if self._cluster.health(each).ready}
         users = sorted(user for user in self._by_need.get(key, ()) if not self._is_deleted(user))
         if not users:
-            return None
+            awaits = tuple(sorted(self._not_yet_changed.get(key, ())))
+            reason = f"it stays until {few_of(map(str, awaits))} has been changed not to use it"
+            return Hold(reason, temporary=True, code=HoldCode.OLD_PODS, awaits=awaits) if awaits else None
         temporary = all(user in holds and holds[user].temporary for user in users)
         return Hold(f"it is in use by {few_of(map(str, users))}", temporary=temporary, code=HoldCode.IN_USE)
 
@@ -51,6 +53,16 @@ class Users:
         elif awaits := tuple(sorted(ours)):
             reason = f"it stays until the old pods of {few_of(map(str, awaits))} have gone"
             yield Hold(reason, temporary=True, code=HoldCode.OLD_PODS, awaits=awaits)
+
+    @cached_property
+    def _not_yet_changed(self) -> dict[Key, set[Key]]:
+        """The declared workloads as the cluster has them: a change can be refused, held or suspended."""
+        found = defaultdict(set)
+        for key in self._intent.snapshot.objects:
+            if is_workload(key) and key.kind != "Pod" and (live := self._cluster.get(key)):
+                for need in needs(key, live):
+                    found[need].add(key)
+        return found
 
     @cached_property
     def _by_need(self) -> dict[Key, set[Key]]:

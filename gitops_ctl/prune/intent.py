@@ -95,7 +95,7 @@ class Intent:
         """The app of each workload, declared or bound. A Website counts, and not its Deployment."""
         app_of, produced = self.snapshot.app_of, self.snapshot.produced
         bound = {key: app_of[origins[0]] for key, origins in produced.items() if key.kind == WEBSITE.kind}
-        return bound | {key: app for key, app in app_of.items() if key[:2] in _WORKLOADS}
+        return bound | {key: app for key, app in app_of.items() if is_workload(key)}
 
     @cached_property
     def workloads_by_app(self) -> Counter[str]:
@@ -104,6 +104,11 @@ class Intent:
     @cached_property
     def objects_by_app(self) -> Counter[str]:
         return Counter(self.snapshot.app_of.values())
+
+    @cached_property
+    def baselines(self) -> set[str]:
+        """The `forEachTeam` apps."""
+        return {name for name, app in self.snapshot.apps.items() if app.settings.for_each_team is not None}
 
     @cached_property
     def productive(self) -> set[Key]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.api.known_kinds import BUILT_IN
 from gitops_ctl.apply import ownership
+from gitops_ctl.load.helm_chart import keeps_random_values
 from gitops_ctl.model.builtin import SECRET, SERVICE
 from gitops_ctl.model.deletion import HoldCode, asks_for_approval
 from gitops_ctl.model.identity import Key, Object
@@ -38,6 +39,8 @@ def condition(obj: Object, disposable: Collection[str]) -> str | None:
         return "if an operator has put a finalizer on it"
     if key.group_kind == SERVICE and dig(obj, "spec", "type") == "LoadBalancer":
         return "if its load balancer has an address"
+    if keeps_random_values(key):
+        return "if a volume claim that no pod uses is left in its namespace"
     if key.group_kind == SECRET and obj.get("type") != _ISSUED_BY_KUBERNETES:
         data = obj.get("data")
         return (

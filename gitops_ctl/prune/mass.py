@@ -10,6 +10,7 @@ MOST_NAMESPACES = 3
 MOST_OBJECTS = 10
 MOST_WORKLOADS = 2
 HELD_BEFORE = "this would delete what was held as too much at once"
+FOR_NO_TEAM = "this would delete its `forEachTeam` app from every team"
 
 
 def mass_deletions(

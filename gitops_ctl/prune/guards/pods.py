@@ -3,12 +3,13 @@
 from collections import defaultdict
 
 from gitops_ctl.apply.ownership import controller_of
+from gitops_ctl.check.workloads import uses
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
 from gitops_ctl.model.nested import dig
 from gitops_ctl.prune.guards.guard import Evidence
 from gitops_ctl.prune.guards.owners import owner
-from gitops_ctl.prune.intent import USED_BY_PODS, needs
+from gitops_ctl.prune.intent import USED_BY_PODS
 
 _POD = GroupKind("", "Pod")
 
@@ -16,8 +17,11 @@ _POD = GroupKind("", "Pod")
 async def users(obj: Object, evidence: Evidence) -> list[list[Key]]:
     """For each pod that needs the object and is not on its way out: the pod, its controller, and so on up."""
     key = Key.of(obj)
-    if key.group_kind not in USED_BY_PODS:
-        return []
+    return await naming(key, evidence) if key.group_kind in USED_BY_PODS else []
+
+
+async def naming(key: Key, evidence: Evidence) -> list[list[Key]]:
+    """Like `users`, and also for a volume claim."""
     by_need = await evidence.once((users, key.namespace), lambda: _by_need(key.namespace, evidence))
     chains = [await _with_controllers(pod, evidence) for pod in by_need.get(key, ())]
     return list(filter(None, chains))
@@ -27,7 +31,7 @@ async def _by_need(namespace: str, evidence: Evidence) -> dict[Key, list[Object]
     found = defaultdict(list)
     for pod in await evidence.all(_POD, namespace, whole=True):
         if dig(pod, "status", "phase") not in ("Succeeded", "Failed"):
-            for key in needs(Key.of(pod), pod):
+            for key in {use.key for use in uses(Key.of(pod), pod) if not use.optional}:
                 found[key].append(pod)
     return found
 
