@@ -124,12 +124,11 @@ def _spec_written_at(obj: Object) -> str:
     return max(times, default="")
 
 
-def with_stall_noted(body: Object, live: Object) -> Object:
-    """The body for a write to a Deployment that has stalled. A write that starts no rollout leaves it so."""
-    revision = well_known.annotation(live, _REVISION) if Key.of(live).group_kind == DEPLOYMENT else None
-    if revision and (_is_noted_as_stalled(live) or health(live).stalled):
-        return well_known.annotated(body, {well_known.STALLED_REVISION: revision})
-    return body
+def stalled_revision(obj: Object) -> str | None:
+    """Of a Deployment that has stalled. A write that starts no rollout records it, and it stays stalled."""
+    if Key.of(obj).group_kind == DEPLOYMENT and (_is_noted_as_stalled(obj) or health(obj).stalled):
+        return well_known.annotation(obj, _REVISION)
+    return None
 
 
 def _is_noted_as_stalled(deployment: Object) -> bool:

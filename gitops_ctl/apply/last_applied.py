@@ -22,19 +22,26 @@ class LastApplied(NamedTuple):
         return _extracted(self.body, owned, ownership.held_by_others(live, manager))
 
 
+def applied_version(live: Object, manager: str) -> str | None:
+    """The API version of the last apply, in which the object has to be read for `read_back`."""
+    return _entry(live, manager).get("apiVersion")
+
+
 def read_back(live: Object, manager: str) -> LastApplied | None:
-    """None if someone has edited the object by hand, or its API version has changed."""
-    entries = ownership.entries(live)
-    entry = next((each for each in entries if ownership.is_applied_by(each, manager)), None)
-    if not entry or entry.get("apiVersion") != live["apiVersion"]:
+    """None if someone has edited the object by hand, or it was read in another API version."""
+    if applied_version(live, manager) != live["apiVersion"]:
         return None
     if ownership.has_hand_edits(live, {}) or ownership.has_lost_our_fields(live):
         return None
     # Git may declare a value that is now a controller's, such as a shared selector or an ignored image.
-    others = (ownership.fields_of(each) for each in entries if ownership.is_third_party(each))
+    others = (ownership.fields_of(each) for each in ownership.entries(live) if ownership.is_third_party(each))
     theirs = fields.split(fields.union([*others, ownership.REPLICAS]), _NOT_RESTORED)[0]
-    ours = ownership.fields_of(entry)
+    ours = ownership.fields_of(_entry(live, manager))
     return LastApplied(_extracted(live, fields.union([ours, theirs]), {}), ours)
+
+
+def _entry(live: Object, manager: str) -> Object:
+    return next((each for each in ownership.entries(live) if ownership.is_applied_by(each, manager)), {})
 
 
 def _extracted(obj: Object, owned: Fields, theirs: Fields) -> Object:

@@ -5,7 +5,7 @@ from typing import Any
 
 from gitops_ctl.apply import field_paths, fields, ignore, ownership, shared_values
 from gitops_ctl.apply.derived_fields import with_derived_fields, with_pull_policies
-from gitops_ctl.apply.health import with_stall_noted
+from gitops_ctl.apply.health import stalled_revision
 from gitops_ctl.apply.ignore import Rules
 from gitops_ctl.apply.placeholders import without_placeholders
 from gitops_ctl.apply.sharing import Sharing
@@ -13,6 +13,7 @@ from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import DEPLOYMENT, RBAC
 from gitops_ctl.model.identity import GroupKind, Key, Object, digest
 from gitops_ctl.model.metadata import is_terminating, with_metadata
+from gitops_ctl.model.nested import dig
 from gitops_ctl.runtime.errors import Failure, Waiting
 
 _WORKLOADS = (
@@ -133,7 +134,6 @@ def plan(
         return None
     corrected_entries = None if seen is live else ownership.entries(seen)
     body = with_pull_policies(key.group_kind, body, live, ownership.held_by_others(live, claim.manager))
-    body = with_stall_noted(body, live)
     step = Step(
         key,
         _with_digests(key, body, whole, claim),
@@ -145,6 +145,8 @@ def plan(
         ignored=ignore.ignored(sharing.rules, {"fieldsV1": ours}, live),
         secrets=claim.secrets,
     )
+    if (revision := stalled_revision(live)) and _template(step.outcome()) == _template(live):
+        step = replace(step, body=well_known.annotated(step.body, {well_known.STALLED_REVISION: revision}))
     return step if body is whole else replace(step, as_new=_with_digests(key, whole, whole, claim))
 
 
@@ -225,6 +227,10 @@ def _drifted(body: Object, sharing: Sharing) -> bool:
         sharing.ours,
         ownership.held_by_others(live, manager),
     )
+
+
+def _template(workload: Object) -> object:
+    return dig(workload, "spec", "template")
 
 
 def _without(obj: Object, *names: str) -> Object:

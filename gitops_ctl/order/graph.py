@@ -57,6 +57,11 @@ class DependencyGraph(Struct, frozen=True, dict=True):
         return found
 
     @cached_property
+    def early_hooks(self) -> frozenset[Key]:
+        """Those that can run before the ordinary objects, as a backup does. Deletions wait for them too."""
+        return frozenset(key for key, hook in self.hooks.items() if min(hook.waves.values()).phase < 0)
+
+    @cached_property
     def runs(self) -> frozenset[Key]:
         """The Jobs whose outcome matters, and the Pods that are hooks. They run again when they change."""
         jobs = (key for key in self.awaited_in if key.group_kind == RUNNABLE[0])
