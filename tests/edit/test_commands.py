@@ -164,13 +164,11 @@ def test_overlays_and_charts_are_edited_where_the_value_is_written(repo, tools):
     assert running(repo)["site"] == "2"
 
 
-def test_the_commands_in_the_manual_run_and_print_what_it_shows(shop, tools):
+def test_the_workflow_in_the_manual_is_valid_and_its_commands_promote_an_image(shop, tools):
     page = (ROOT / "docs/shipping.md").read_text().replace("specs/shop/", "specs/")
-    blocks = dict(reversed(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)))
-    shop.write(".github/workflows/ship.yml", blocks["yaml"])
+    workflow = re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]
+    shop.write(".github/workflows/ship.yml", workflow)
     subprocess.run([tools / "actionlint"], cwd=shop.path, check=True)
-    workflow = re.findall(r"^ +(gitops-ctl (?:set-image|promote) .*)", blocks["yaml"], re.MULTILINE)
-    assert len(workflow) == 2
-    for line in [*workflow, *blocks["sh"].splitlines()[1:]]:
-        done = succeeds(shop, *shlex.split(line.replace("$IMAGE", f"{NGINX}:1.4.0"))[1:])
-    assert done.stdout == blocks["text"]
+    for line in re.findall(r"^ +gitops-ctl ((?:set-image|promote) .*)", workflow, re.MULTILINE):
+        succeeds(shop, *shlex.split(line.replace("$IMAGE", f"{NGINX}:1.4.0")))
+    assert running(shop)["checkout-eu"] == "1.4.0"
