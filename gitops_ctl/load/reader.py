@@ -59,10 +59,12 @@ class UnitReader:
             unit.retry_errors()
         self._read_files(tree, listing)
         sources = None
+        unused: dict[str, App] = {}
         units: dict[str, Unit] = {**self._files}
         if listing.kustomizations or listing.charts:
             sources = self._start_sources(tree, written, settings, listing)
-            units |= sources.kustomizations()
+            built, unused = sources.kustomizations()
+            units = {path: unit for path, unit in units.items() if path not in unused} | built
         saved = self._saved_crds(tree, settings.cluster)
         defined = {kind: crd["spec"]["scope"] == "Namespaced" for kind, crd in saved.items()}
         defined |= {HELM_CHART: True, **_defined_by(units.values())}
@@ -74,7 +76,7 @@ class UnitReader:
             self._declare(units.values(), written, self._defined_by_charts | defined, teams)
             for path in values_files_elsewhere(tree, written, units):
                 del units[path]
-            reading = Reading(units, teams)
+            reading = Reading(units, teams, {app.name: app.namespaces for app in unused.values()})
             charts = [chart for unit in units.values() if unit.charts for chart in unit.charts]
             if charts or listing.charts:
                 sources = sources or self._start_sources(tree, written, settings, listing)

@@ -7,9 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from gitops_ctl.api.known_kinds import BUILT_IN, NEWEST_KUBERNETES
+from gitops_ctl.config.paths import is_within
 from gitops_ctl.config.settings import App, Settings
 from gitops_ctl.git.tree import Tree
 from gitops_ctl.load import sops
@@ -37,6 +38,11 @@ from gitops_ctl.yamlio.yaml_file import YamlFile
 T = TypeVar("T")
 
 _BUILT_IN_GROUPS = {kind.group for kind in BUILT_IN}
+
+
+class Kustomizations(NamedTuple):
+    units: dict[str, Unit]  # by the file's path
+    in_lost_bases: dict[str, App]  # the files of included folders that have no kustomization
 
 
 @dataclass(slots=True)
@@ -72,11 +78,11 @@ class Sources:
         """The last load's unit if nothing has changed, so that its Documents stay the same objects."""
         return make() if isinstance(output, BuildError) else self._memo.get((identity, id(output)), make)
 
-    def kustomizations(self) -> dict[str, Unit]:
-        """By the file's path. A base that another kustomization includes is left out, for any cluster."""
+    def kustomizations(self) -> Kustomizations:
+        """A base that another kustomization includes is left out, for any cluster."""
         listing = self._listing
         if not listing.kustomizations:
-            return {}
+            return Kustomizations({}, {})
         elsewhere = list_files(self._tree, self._elsewhere.settings, self._elsewhere.refused)
         self._files.fetch(elsewhere.inputs)
         plans = {
@@ -113,7 +119,23 @@ class Sources:
             version = digest([_version(build), {name: file.version for name, file in plan.read.items()}])
             make = partial(KustomizationUnit, version, plan.app, home, plan.read, output)
             units[path] = self._unit((path, plan.app, version), output, make)
-        return units
+        return Kustomizations(units, self._in_lost_bases(failed))
+
+    def _in_lost_bases(self, failed: Iterable[Kustomization]) -> dict[str, App]:
+        """Applied as plain manifests, a base's files would undo what the overlay has changed."""
+        lost = {
+            folder: plan.app
+            for plan in failed
+            if plan.path in self._listing.kustomizations
+            for folder in plan.includes - plan.found
+            if not is_within(plan.path, folder)
+        }
+        return {
+            path: app
+            for folder, includer in lost.items()
+            for path, (_, app) in self._listing.files.items()
+            if is_within(path, folder) and not is_within(app.path, folder) and outranks(includer, app)
+        }
 
     def _is_component(self, path: str, app: App) -> bool:
         with suppress(BuildError):

@@ -189,3 +189,12 @@ def test_a_sops_secret_is_decrypted_after_the_build(repo, age_recipient, cache):
     repo.remove("teams/blog")
     write_kustomization(repo, "teams/shop", secretGenerator=[{"name": "a", "files": ["login.yaml"]}])
     assert "would be applied as SOPS ciphertext" in errors(load(repo, decrypt=True))[0]
+
+
+def test_a_base_that_has_lost_its_kustomization_is_not_applied_as_plain_manifests(shop):
+    shop.settings(specs=[{"path": "specs", "namespace": "shop"}])
+    shop.write("specs/plain.yaml", config_map("shop", "plain"))
+    shop.remove("specs/base/kustomization.yaml")
+    snapshot = load(shop)
+    assert "found no kustomization in `../base`" in errors(snapshot)[0]
+    assert [key.name for key in snapshot.documents] == ["plain"]
