@@ -13,6 +13,7 @@ from gitops_ctl.order.graph import DependencyGraph
 from gitops_ctl.order.waves import Operation
 from gitops_ctl.prune.holds import few_of
 from gitops_ctl.render import rollout
+from gitops_ctl.render.release_binding import release_key
 
 
 def sequence(snapshot: Snapshot, changes: Sequence[Change]) -> Iterator[Finding]:
@@ -30,22 +31,31 @@ def sequence(snapshot: Snapshot, changes: Sequence[Change]) -> Iterator[Finding]
 
 
 def _rollouts(snapshot: Snapshot, changes: Sequence[Change]) -> Iterator[Finding]:
-    """The steps of each staged Profile that moves to another Release."""
+    """The steps of each staged Profile that moves to another Release, or whose Release is edited."""
+    before = {each.key: each.before for each in changes if each.action is Action.CONFIGURED}
+    created = {each.key for each in changes if each.action is Action.CREATED}
     targets: dict[str, list[Object]] = defaultdict(list)
+    profiles = {}
     for key, document in snapshot.documents.items():
         if key.group_kind == TARGET:
             targets[key.namespace].append(document.body)
-    for change in changes:
-        if change.key.group_kind != PROFILE or change.action is not Action.CONFIGURED or not change.after:
+        elif key.group_kind == PROFILE and key not in created:
+            profiles[key] = document.body
+
+    def has_changed(key: Key, *path: str) -> bool:
+        now = snapshot.documents.get(key)
+        return bool(now and key in before and dig(before[key], *path) != dig(now.body, *path))
+
+    for key, profile in profiles.items():
+        release = release_key(profile)
+        if not (has_changed(key, "spec", "releaseRef", "name") or has_changed(release, "spec")):
             continue
-        old, new = (dig(obj, "spec", "releaseRef", "name") for obj in (change.before, change.after))
-        steps = rollout.steps(change.after, targets[change.key.namespace]) if old != new else []
-        soak = dig(change.after, "spec", "rollout", "soak")
+        steps, soak = rollout.steps(profile, targets[key.namespace]), dig(profile, "spec", "rollout", "soak")
         for number, step in enumerate(steps if len(steps) > 1 else (), 1):
             words = f"step {number} of {len(steps)} takes {{}} to {{}}"
             words += ", after a soak of {}" if soak and number > 1 else ""
-            names = few_of(key.name for key in step)
-            yield Finding(Topic.ORDER, str(change.key), phrase(words, new, names, soak))
+            names = few_of(each.name for each in step)
+            yield Finding(Topic.ORDER, str(key), phrase(words, release.name, names, soak))
 
 
 def _operations(graph: DependencyGraph, written: Mapping[Key, Action]) -> dict[str, Operation]:

@@ -205,6 +205,22 @@ def test_it_says_what_waits_for_what_and_how_a_release_rolls_out(repo, diff):
     }
 
 
+def test_a_release_that_is_edited_in_place_shows_its_rollout(diff):
+    def specs(image):
+        return [
+            release("shop", "web", image=image),
+            target("shop", "first", labels={"ring": "canary"}, nameSuffix="-a"),
+            target("shop", "rest"),
+            profile("shop", "all", "web", rollout={"steps": [{"matchLabels": {"ring": "canary"}}]}),
+        ]
+
+    findings = diff(specs("a:1"), specs("a:2"))["findings"]
+    assert [each["message"] for each in findings if each["topic"] == "order"] == [
+        "step 1 of 2 takes web to first",
+        "step 2 of 2 takes web to rest",
+    ]
+
+
 def test_an_edited_sops_secret_shows_the_key_that_changed(repo, tools, tmp_path, monkeypatch):
     def run(*command):
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
