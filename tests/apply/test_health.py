@@ -156,3 +156,29 @@ def test_wait_accepts_a_rollback_and_a_claim_that_binds_late(repo, cluster):
 def test_a_stateful_set_says_where_it_is_stuck(status, words):
     obj = document("apps/v1", "StatefulSet", "shop", "db", spec={"replicas": 2}, status=status)
     assert words in health(obj).message
+
+
+def test_wait_lasts_until_a_gateway_is_programmed_and_a_custom_resource_is_reconciled(
+    repo, cluster, eventually
+):
+    ns = cluster.namespace()
+    gateways = plain.definition("gateway.networking.k8s.io", "Gateway")
+    gateways["metadata"]["annotations"] = {"api-approved.kubernetes.io": "unapproved, for a test"}
+    gateway = document("gateway.networking.k8s.io/v1", "Gateway", ns, "edge", spec={})
+    widget = document(f"{ns}.example.com/v1", "Widget", ns, "one", spec={})
+    repo.write("specs/all.yaml", gateways, plain.definition(f"{ns}.example.com", "Widget"), gateway, widget)
+
+    def failed(programmed, reconciling, code):
+        cluster.patch(
+            gateway, {"status": all_of(Accepted="True", Programmed=programmed)}, subresource="status"
+        )
+        cluster.patch(widget, {"status": all_of(Ready="True", Reconciling=reconciling)}, subresource="status")
+        return set(plain.sync(repo, "--wait", "--timeout", "0.1", code=code))
+
+    try:
+        plain.sync(repo)
+        assert failed("False", "True", code=1) == {f"Gateway/{ns}/edge", f"Widget/{ns}/one"}
+        assert failed("True", "False", code=0) == set()
+    finally:
+        cluster.delete(gateways)
+        eventually(lambda: cluster.get(gateways) is None)

@@ -123,3 +123,31 @@ def test_no_migration_runs_for_a_deployment_of_someone_elses(repo, cluster, site
     cluster.create(deployment(site.namespace, "shop"))
     assert "did not make it" in sync(repo, site.spec(1), code=1).failed[f"Website/{site.namespace}/shop"]
     assert site.jobs() == {}
+
+
+def test_a_site_names_a_pod_that_has_no_node_or_ran_out_of_memory(repo, cluster, site):
+    unschedulable = {
+        "type": "PodScheduled",
+        "status": "False",
+        "reason": "Unschedulable",
+        "message": "no cpu",
+    }
+    killed = {"terminated": {"reason": "OOMKilled", "exitCode": 137}}
+    container = {
+        "name": "web",
+        "image": "a",
+        "imageID": "",
+        "ready": False,
+        "restartCount": 1,
+        "state": killed,
+    }
+    with cluster.pods_paused():
+        sync(repo, website(site.namespace, "shop"))
+        [pod] = eventually(lambda: cluster.list("Pod", site.namespace))
+        for status, cause in [
+            ({"conditions": [unschedulable]}, "Unschedulable: no cpu"),
+            ({"conditions": [], "containerStatuses": [container]}, "exited with 137 (OOMKilled)"),
+        ]:
+            cluster.patch(pod, {"status": status}, subresource="status")
+            sync(repo)
+            assert cause in condition(site.get(), "Ready")["message"]

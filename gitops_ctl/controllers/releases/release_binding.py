@@ -142,7 +142,9 @@ class ReleaseBindings(Controller):
             site
             for site, resolution in resolutions
             if resolution.eldest in (None, Key.of(obj))
-            and all(self._is_going(each, is_going) for each in resolution.bindings.values())
+            and all(
+                self._is_going(each, is_going) for each in (*resolution.bindings.values(), *resolution.heirs)
+            )
             and not self._resolver.expected_by(Key.of(site))  # it stays for that Profile's step of a rollout
         ]
 

@@ -42,6 +42,7 @@ class Resolution:
 
     desires: dict[Key, DesiredWebsite]
     bindings: dict[Key, Object]  # the bindings that want the Website, or hold it frozen
+    heirs: list[Object]  # the bindings that wait for their step, and would keep it if the others went
     eldest: Key | None  # of the bindings that the Website names
     decision: Decision
     is_suspended: bool
@@ -151,15 +152,19 @@ class BindingResolver:
         live = self._cache.get(site)
         live = live if live and ownership.is_child(live) else None
         named = set(parents(live) if live else ())
-        candidates = filter(None, map(self._cache.get, named.union(self.candidates(site))))
+        found = filter(None, map(self._cache.get, named.union(self.candidates(site))))
+        candidates = sorted(filter(self.is_active, found), key=_age)
         desires, bindings = {}, {}
-        for binding in sorted(filter(self.is_active, candidates), key=_age):
+        for binding in candidates:
             key = Key.of(binding)
             desired = None if suspension(self._cache, binding) else self.if_any(binding)
             if desired and desired.site == site:
                 desires[key], bindings[key] = desired, binding
-            elif desired is None and (key in named or (live and self._awaits_step_on(site, binding))):
+            elif desired is None and key in named:
                 bindings[key] = binding
+        heirs = [each for each in candidates if live and self._awaits_step_on(site, each)]
+        if named.isdisjoint(bindings):
+            bindings |= {Key.of(each): each for each in heirs}
         versions = {key: desired.version for key, desired in desires.items()}
         decision = decide(versions, bindings.keys() - desires.keys(), named, version_of(live))
         is_suspended = live is not None and (
@@ -167,10 +172,10 @@ class BindingResolver:
             or any(suspension(self._cache, bindings[key]) for key in bindings.keys() - desires.keys())
         )
         eldest = next((key for key in bindings if key in named), None)
-        return Resolution(desires, bindings, eldest, decision, is_suspended)
+        return Resolution(desires, bindings, heirs, eldest, decision, is_suspended)
 
     def _awaits_step_on(self, site: Key, binding: Object) -> bool:
-        """Such a binding holds the Website as it is, even if it has only just taken over from another."""
+        """Whether the binding will run this Website once its Profile lets it follow an edited Release."""
         release, target = self._cache.get(release_key(binding)), self._cache.get(target_key(binding))
         if not (release and target) or refusal(self._cache, target):
             return False
