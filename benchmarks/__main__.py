@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 import gitops_ctl
-from benchmarks import cluster, daemon, fan_out, offline, sources, versus_argo_cd
+from benchmarks import cluster, daemon, fan_out, offline, sources, versus_argo_cd, web_view
 
 _PARTS = {
     "offline": offline.run,
@@ -20,6 +20,7 @@ _PARTS = {
     "sources": sources.run,
     "daemon": daemon.run,
     "argo-cd": versus_argo_cd.run,
+    "web-view": web_view.run,
 }
 
 

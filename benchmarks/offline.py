@@ -15,7 +15,7 @@ _TIMES = 5
 
 
 def run(folder, sizes, *, peers):
-    helm = binaries.fetch({"kubernetes-helm==4.2.0": ["helm"]}) / "helm"
+    helm = binaries.fetch(binaries.TOOLS) / "helm"
     heading(f"Offline, median of {_TIMES}", "work", "gitops-ctl", "helm template", "ratio")
     versus("`--help`", median_of(_TIMES, lambda: timed(GITOPS_CTL, "--help")))
     for size in sizes:

@@ -87,6 +87,14 @@ spec:
         - containerPort: 8080
           name: http
           protocol: TCP
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 5
+        readinessProbe:
+          periodSeconds: 2
+          tcpSocket:
+            port: 8080
         resources:
           requests:
             cpu: 50m
