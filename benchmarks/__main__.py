@@ -16,6 +16,8 @@ _PARTS = {
     "cluster": cluster.run,
     "mixed": cluster.run_mixed,
     "distant": cluster.run_distant,
+    "busy": cluster.run_busy,
+    "apps": cluster.run_apps,
     "fan-out": fan_out.run,
     "sources": sources.run,
     "daemon": daemon.run,

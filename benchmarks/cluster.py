@@ -2,9 +2,10 @@
 
 import shutil
 from collections import defaultdict
+from functools import partial
 
 from benchmarks import floor
-from benchmarks.fleets import Mixed, Sites
+from benchmarks.fleets import Mixed, Sites, SmallApps
 from benchmarks.measure import GITOPS_CTL, heading, median, row, timed, versus, wait_for_calm
 from benchmarks.rig import fresh_rig
 
@@ -17,7 +18,7 @@ _DIFF = "`diff --live`, one change"
 def run(folder, sizes, *, peers):
     for size in sizes:
         _compare(
-            Sites(folder / f"cluster-{size}", size), f"{size:,} specs", peers, rounds=5 if size <= 1000 else 1
+            Sites(folder / f"cluster-{size}", size), f"{size:,} specs", peers, rounds=3 if size <= 1000 else 1
         )
 
 
@@ -31,7 +32,24 @@ def run_distant(folder, sizes, *, peers):
     )
 
 
-def _compare(fleet, title, peers, rounds, latency=0.0):
+def run_busy(folder, sizes, *, peers):
+    title = "1,000 specs, Kubernetes' controllers at 500 requests a second"
+    _compare(Sites(folder / "cluster-busy", 1000), title, peers, rounds=1, controller_qps=500)
+
+
+def run_apps(folder, sizes, *, peers):
+    for apps in (100, 1000):
+        fleet, runs = SmallApps(folder / f"apps-{apps}", apps), defaultdict(list)
+        timed(GITOPS_CTL, "render", cwd=fleet.path)
+        fleet.commit()
+        _gitops_ctl(fleet, fresh_rig, runs)
+        heading(f"{apps:,} apps of a team and a site, one run", "work", "gitops-ctl")
+        for work, (each,) in runs.items():
+            row(work, each)
+
+
+def _compare(fleet, title, peers, rounds, **conditions):
+    new_rig = partial(fresh_rig, **conditions)
     heading(
         f"{title}, median of {rounds}" if rounds > 1 else f"{title}, one run",
         "work",
@@ -53,10 +71,10 @@ def _compare(fleet, title, peers, rounds, latency=0.0):
     ours, theirs, floors = defaultdict(list), defaultdict(list), []
     # Taken in turns, so that a slow minute of the machine falls on all.
     for _ in range(rounds):
-        _gitops_ctl(fleet, latency, ours)
+        _gitops_ctl(fleet, new_rig, ours)
         if peers:
-            _kubectl(fleet.path.parent, latency, theirs)
-        with fresh_rig(latency=latency) as rig:
+            _kubectl(fleet.path.parent, new_rig, theirs)
+        with new_rig() as rig:
             rig.install_crds()
             wait_for_calm()
             floors.append(floor.seconds(rig.kubeconfig, everything))
@@ -65,8 +83,8 @@ def _compare(fleet, title, peers, rounds, latency=0.0):
     row("floor of the first sync", f"{median(floors):.2f} s", "", "")
 
 
-def _gitops_ctl(fleet, latency, results):
-    with fresh_rig(latency=latency) as rig:
+def _gitops_ctl(fleet, new_rig, results):
+    with new_rig() as rig:
         rig.install_crds()
 
         def measure(work, *args, exits=(0,)):
@@ -77,6 +95,10 @@ def _gitops_ctl(fleet, latency, results):
         fleet.change_one()
         measure(_DIFF, "diff", "--live", exits=(1,))
         measure("`status`", "status", exits=(0, 1))
+        measure("`history`", "history")
+        if isinstance(fleet, Sites):
+            measure("`status -n`", "status", "-n", fleet.teams[0], exits=(0, 1))
+            measure("`diff --live -n`", "diff", "--live", "-n", fleet.teams[0], exits=(1,))
         for name in ("specs", "rendered"):
             shutil.rmtree(fleet.path / name)
         fleet.write("specs/.gitkeep", "")
@@ -86,8 +108,8 @@ def _gitops_ctl(fleet, latency, results):
     fleet.git("reset", "--quiet", "--hard", "HEAD~")
 
 
-def _kubectl(folder, latency, results):
-    with fresh_rig(latency=latency) as rig:
+def _kubectl(folder, new_rig, results):
+    with new_rig() as rig:
         rig.install_crds()
         for work, verb, name, code in (
             (_FIRST, "apply", "everything.yaml", 0),

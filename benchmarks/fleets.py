@@ -59,13 +59,13 @@ class Fleet:
 class Sites(Fleet):
     """One spec a file, and every image different."""
 
-    def __init__(self, path, specs):
+    def __init__(self, path, specs, sites_per_team=SITES_PER_TEAM):
         super().__init__(path)
-        self.teams = [f"team-{number:04}" for number in range(specs // (SITES_PER_TEAM + 1))]
+        self.teams = [f"team-{number:04}" for number in range(specs // (sites_per_team + 1))]
         self.images = {}
         for team in self.teams:
             self.write(f"specs/{team}/team.yaml", _TEAM.format(team=team))
-            for number in range(SITES_PER_TEAM):
+            for number in range(sites_per_team):
                 self.release(team, f"site-{number}", "1.0")
 
     def release(self, team, site, version):
@@ -94,6 +94,14 @@ class Sites(Fleet):
         ]
         path.write_text(json.dumps({"teams": teams}))
         return path
+
+
+class SmallApps(Sites):
+    """Each app is a team with one site."""
+
+    def __init__(self, path, apps):
+        super().__init__(path, 2 * apps, sites_per_team=1)
+        self.write("gitops.yaml", "name: bench\nspecs: [specs/*]\n")
 
 
 class Mixed(Fleet):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.fleets import Mixed, Sites
+from benchmarks.fleets import Mixed, Sites, SmallApps
 from benchmarks.measure import GITOPS_CTL, heading, median, median_of, timed, versus
 from gitops_ctl.sandbox import binaries
 
@@ -34,6 +34,9 @@ def run(folder, sizes, *, peers):
             sys.exit("the chart no longer renders the same objects as gitops-ctl")
         versus(f"`render --stdout`, {size:,} specs", ours, theirs)
         _other_commands(fleet, f"{size:,} specs")
+        image = fleet.images[fleet.teams[0], "site-0"]
+        versus(f"`set-image`, {size:,} specs", timed(GITOPS_CTL, "set-image", f"{image}.1", cwd=fleet.path))
+    _other_commands(SmallApps(folder / "offline-apps", 1000), "1,000 apps")
     _other_commands(Mixed(folder / "offline-mixed", 1000), "1,000 mixed manifests")
 
 
@@ -46,6 +49,7 @@ def _other_commands(fleet, label):
         return measure("render")
 
     versus(f"`validate`, {label}", median_of(_TIMES, lambda: measure("validate")))
+    versus(f"`versions`, {label}", median_of(_TIMES, lambda: measure("versions")))
     versus(f"`render`, every file new, {label}", median_of(_TIMES, render_afresh))
     versus(f"`render --check`, {label}", median_of(_TIMES, lambda: measure("render", "--check")))
     fleet.commit()
