@@ -19,5 +19,6 @@ class ControllerContext:
     releases: ReleaseIndex
     publish: Callable[[Change], None]
     adopting_sync: str | None  # the sync, if any, whose specs may take over objects that exist
+    may_adopt: Callable[[Key], bool]  # false for a child that its limited app may not take over
     wake_later: Callable[[Key, float], None]  # reconciles a spec again in so many seconds
     step_aside: Callable[[], None]  # the present task is slow: others need not wait for it

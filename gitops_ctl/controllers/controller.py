@@ -3,6 +3,7 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 from gitops_ctl.api import release
@@ -166,6 +167,8 @@ class Controller(ABC):
         """Applies the children together: if one of them belongs to someone else, none is written."""
         if not suspension(self.cache, spec):
             awake = [each for each in children if not own_suspension(self.cache, each, spec)]
+            if claim.adopt and not all(self.context.may_adopt(Key.of(each)) for each in awake):
+                claim = replace(claim, adopt=False)
             await self.context.applier.apply(awake, claim, only_check)
         self.check_not_suspended(spec, children)
 

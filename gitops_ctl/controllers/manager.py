@@ -33,6 +33,7 @@ class ControllerManager:
         objection_to_replacing: Callable[[Object], Awaitable[str | None]],
         *,
         adopting_sync: str | None = None,
+        may_adopt: Callable[[Key], bool] = lambda child: True,
         only_sync: str | None = None,
     ) -> None:
         """With `only_sync`, specs that were made by hand or by another sync are left alone."""
@@ -50,6 +51,7 @@ class ControllerManager:
             releases=ReleaseIndex(writer),
             publish=events.publish,
             adopting_sync=adopting_sync,
+            may_adopt=may_adopt,
             wake_later=self._wake_later,
             step_aside=workers.queue.step_aside,
         )

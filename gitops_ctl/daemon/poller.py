@@ -74,8 +74,10 @@ class GitPoller:
 
     async def _pause(self) -> None:
         """Shorter after a failure: with a webhook the interval may be hours, and no push is sent twice."""
+        is_partial = self.commit and self.commit.snapshot and self.commit.snapshot.unreadable_apps
+        longest = _RETRY_SECONDS if self.error else _REREAD_SECONDS if is_partial else self._interval
         with suppress(TimeoutError):
-            async with asyncio.timeout(min(self._interval, _RETRY_SECONDS) if self.error else self._interval):
+            async with asyncio.timeout(min(self._interval, longest)):
                 await self._poked.wait()
         self._poked.clear()
 

@@ -72,6 +72,14 @@ class Snapshot:
     # Each word in the unreadable files of unlimited apps, with the app. One may name an object moved there.
     unreadable_words: Mapping[str, str]
 
+    def wants(self, key: Key) -> bool:
+        """Whether the commit declares the object or a spec that makes it, valid or not."""
+        return key in self.documents or key in self.produced or key in self.faulty
+
+    def namespaces(self) -> dict[str, Key]:
+        """Each namespace that the commit uses, with one of the objects in it."""
+        return {key.namespace: key for keys in (self.produced, self.faulty, self.documents) for key in keys}
+
     def hidden_by(self, key: Key, app: str | None) -> str | None:
         """The unreadable app that may still declare this object, which last belonged to `app`."""
         if app in self.unreadable_apps:

@@ -51,8 +51,7 @@ class Intent:
         }
 
     def wants(self, key: Key) -> bool:
-        snapshot = self.snapshot
-        return key in snapshot.documents or key in snapshot.produced or key in snapshot.faulty
+        return self.snapshot.wants(key)
 
     def doubt(self, key: Key, app: str) -> str | None:
         """Why the commit may mean to declare the object after all. `app` is the app that last declared it."""
@@ -82,13 +81,7 @@ class Intent:
 
     @cached_property
     def namespaces(self) -> dict[str, Key]:
-        """Each namespace that the commit uses, with one of the objects in it."""
-        snapshot = self.snapshot
-        return {
-            key.namespace: key
-            for keys in (snapshot.produced, snapshot.faulty, snapshot.documents)
-            for key in keys
-        }
+        return self.snapshot.namespaces()
 
     @cached_property
     def workloads(self) -> dict[Key, str]:

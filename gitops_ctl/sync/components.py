@@ -13,7 +13,8 @@ from gitops_ctl.kube.client import Client
 from gitops_ctl.kube.connection import open_cache
 from gitops_ctl.kube.discovery import Discovery
 from gitops_ctl.model.deletion import WHY_KEPT, is_kept
-from gitops_ctl.model.identity import Object
+from gitops_ctl.model.identity import Key, Object
+from gitops_ctl.prune import irreplaceable
 from gitops_ctl.prune.guards.guard import Evidence
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.leader_election import Leases
@@ -57,7 +58,13 @@ def assemble(
         if is_kept(obj):
             return WHY_KEPT
         holds = await objections(obj, Evidence(writer), manager.controllers)
+        holds += irreplaceable.holds(
+            obj, (sync.declared.snapshot.settings if sync.declared else settings).disposable
+        )
         return holds[0].reason if holds else None
+
+    def may_adopt(child: Key) -> bool:
+        return child not in sync.declared.unadoptable if sync.declared else not options.adopt
 
     workers = Workers(events, forever=options.forever)
     manager: ControllerManager = ControllerManager(
@@ -66,10 +73,11 @@ def assemble(
         events,
         objection_to_replacing,
         adopting_sync=name if options.adopt else None,
+        may_adopt=may_adopt,
         only_sync=name if only_own_specs else None,
     )
     store = GitSyncStore(writer, name, settings.cluster, options.source)
-    sync = SyncReconciler(
+    sync: SyncReconciler = SyncReconciler(
         writer, workers, events, store, manager, objection_to_replacing, adopt=options.adopt
     )
     HookRunner(writer, workers, manager.controllers[WEBSITE], name, options.hook)

@@ -32,8 +32,7 @@ class Declared:
         self.is_outdated = True
 
     def wants(self, key: Key) -> bool:
-        snapshot = self.snapshot
-        return key in snapshot.documents or key in snapshot.produced or key in snapshot.faulty
+        return self.snapshot.wants(key)
 
     def is_unreadable(self, key: Key, app: str | None = None) -> bool:
         """Whether a file that could not be read may be the one that declares this object."""
@@ -44,15 +43,14 @@ class Declared:
         return Counter(document.app.name for document in self.documents.values())
 
     @cached_property
+    def unadoptable(self) -> set[Key]:
+        """The children that a limited app's specs may make, but not take over."""
+        return {child for children in self.snapshot.unadoptable.values() for child in children}
+
+    @cached_property
     def kinds(self) -> set[GroupKind]:
         return {key.group_kind for key in self.documents}
 
     @cached_property
     def namespaces(self) -> dict[str, Key]:
-        """Each namespace in use, with one of the objects in it."""
-        snapshot = self.snapshot
-        return {
-            key.namespace: key
-            for keys in (snapshot.produced, snapshot.faulty, snapshot.documents)
-            for key in keys
-        }
+        return self.snapshot.namespaces()

@@ -120,7 +120,8 @@ class Documents:
             and not self._cache.get(namespace)
         ):
             raise Waiting("NamespaceMissing", f"its namespace {key.namespace} has yet to be created")
-        if self._adopt and key.group_kind in KINDS and not self._is_controlling():
+        may_adopt_children = self._adopt and key not in declared.snapshot.unadoptable
+        if may_adopt_children and key.group_kind in KINDS and not self._is_controlling():
             # Another process makes its children, and does not know of --adopt.
             body = well_known.annotated(body, {well_known.ADOPT: "true"})
         await check_limits(self._writer, document, declared.snapshot, self.inventory.manager)

@@ -22,6 +22,7 @@ from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.workers import ErrorChanged, Task, Workers
 from gitops_ctl.sync.cleanup.reverts import Reverts
 from gitops_ctl.sync.commit import Commit
+from gitops_ctl.sync.declared import Declared
 from gitops_ctl.sync.documents import Documents
 from gitops_ctl.sync.ordering.gate import BarrierMoved
 from gitops_ctl.sync.progress import DEFINITIONS, DOCUMENT, PRUNE, REPORT, START, SyncProgress
@@ -90,6 +91,10 @@ class SyncReconciler:
         events.subscribe(BarrierMoved, self._note_barrier)
         events.subscribe(ErrorChanged, self._note_error)
         events.subscribe(ControllersSwitched, lambda _: progress.report())
+
+    @property
+    def declared(self) -> Declared | None:
+        return self._inventory.declared
 
     async def start(self) -> None:
         """Installs our CRDs and fills the cache."""

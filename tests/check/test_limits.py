@@ -5,7 +5,7 @@ import pytest
 from gitops_ctl.check import rbac
 from gitops_ctl.model.builtin import RBAC
 from tests.check.checking import validate
-from tests.support.specs import config_map, document, team
+from tests.support.specs import config_map, document, team, website
 
 ADOPT = {"gitops-ctl.dev/adopt": "true"}
 QUOTAS = {"apiGroups": [""], "resources": ["resourcequotas"], "verbs": ["get", "delete"]}
@@ -148,3 +148,36 @@ def test_sync_applies_no_way_out_and_goes_on_with_the_rest(repo, cluster):
     assert repo.run("sync", "--once", "--adopt").returncode == 0
     assert cluster.get("Role", home, "own")["rules"] == [PODS]
     assert cluster.get("RoleBinding", home, "grant")
+
+
+def test_a_limited_site_does_not_adopt_a_route(repo, cluster, eventually):
+    home, group = cluster.namespace(), "gateway.networking.k8s.io"
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": group,
+        "scope": "Namespaced",
+        "names": {"kind": "HTTPRoute", "plural": "httproutes"},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    approved = {"api-approved.kubernetes.io": "unapproved, for a test"}
+    kind = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
+    crd = document(*kind, None, f"httproutes.{group}", annotations=approved, spec=spec)
+    route = document(f"{group}/v1", "HTTPRoute", home, "shop", spec={"hostnames": ["platform.example.com"]})
+
+    def hosts_after_adopting(**allow):
+        limit(repo, home, **allow)
+        repo.commit()
+        repo.run("sync", "--once", "--adopt", "--wait", "--timeout=2")
+        return cluster.get(route)["spec"]["hostnames"]
+
+    try:
+        repo.write("specs/crd.yaml", crd)
+        repo.commit()
+        assert repo.run("sync", "--once").returncode == 0
+        cluster.create(route)
+        repo.write("team/a.yaml", website(home, "shop", expose={"host": "a.example.com", "gateway": "edge"}))
+        assert hosts_after_adopting() == ["platform.example.com"]
+        assert hosts_after_adopting(allow=["HTTPRoute"]) == ["a.example.com"]
+    finally:
+        cluster.delete(crd)
+        eventually(lambda: cluster.get(crd) is None)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.load.sources.making import write_kustomization
-from tests.support.pruning import anchored, deployment, foreseen, sync, uid
+from tests.load.sources.making import PASSWORD, helm_chart, text_of, write_chart, write_kustomization
+from tests.support.pruning import anchored, claim, deployment, foreseen, sync, uid
 from tests.support.specs import IMAGE, config_map, document, team
 from tests.support.waiting import eventually
 
@@ -69,6 +69,24 @@ def test_a_config_map_stays_while_a_workload_with_no_pod_cannot_turn_to_the_next
     assert f"CronJob/{home}/report" in sync(repo, config_map(home, "new", a="2"), refused, code=1).failed
     assert uid(cluster, "ConfigMap", home, "old")
     assert list(sync(repo, config_map(home, "new", a="2"), changed).pruned) == [f"ConfigMap/{home}/old"]
+
+
+def test_a_charts_passwords_stay_as_long_as_the_data_that_they_may_open(repo, cluster):
+    home = cluster.namespace()
+    write_chart(repo, "charts/shop", PASSWORD)
+    release, store = helm_chart(home, "shop", "../charts/shop"), f"Secret/{home}/shop-random-values"
+    other = config_map(home, "other", a="1")
+    sync(anchored(repo), release, other)
+    password = text_of(cluster.get("Secret", home, "login"), "password")
+    cluster.create(claim(home, "data-db-0"))  # as a StatefulSet leaves it behind
+
+    outcome = sync(repo, other, code=None)
+    assert list(outcome.held) == [store] and "data-db-0" in outcome.held[store]
+    sync(repo, release, other)
+    assert text_of(cluster.get("Secret", home, "login"), "password") == password
+
+    cluster.delete("PersistentVolumeClaim", home, "data-db-0")
+    assert store in sync(repo, other).pruned
 
 
 def test_a_team_leaves_with_its_baseline_and_a_selector_that_matches_no_team_is_held(repo, cluster):

@@ -17,7 +17,7 @@ from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import owner_references
 from gitops_ctl.model.nested import dig
 from gitops_ctl.prune import impact as policy
-from gitops_ctl.prune.guards import crds, namespaces, pods, volumes
+from gitops_ctl.prune.guards import crds, namespaces, passwords, pods, volumes
 from gitops_ctl.prune.guards.guard import Evidence
 from gitops_ctl.prune.holds import Hold
 from gitops_ctl.prune.impact import Impact
@@ -41,6 +41,7 @@ async def _gather(obj: Object, evidence: Evidence, controllers: Mapping[GroupKin
             impact = await _CONTAINERS[kind](obj, evidence)
         if kind in controllers and (hold := await controllers[kind].guard(obj, evidence)):
             impact = impact.with_holds(hold)
+        impact = impact.with_holds(*await passwords.holds(obj, evidence))
         return impact._replace(owned=[*impact.owned, *await volumes.owned_by(obj, evidence)])
     except ApiError as error:
         if error.code != 403:
