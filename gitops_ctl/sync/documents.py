@@ -99,7 +99,7 @@ class Documents:
 
     async def _apply(self, document: Document, declared: Declared, body: Object) -> None:
         key = document.key
-        await self.kinds.check(document)
+        await self.kinds.check(document, body["apiVersion"])
         if key.group_kind not in self._store.kinds:
             await self._store.note_kinds(declared.kinds)
         await self._cache.track(declared_selector(key.group_kind))

@@ -213,7 +213,7 @@ class SyncReconciler:
 
     def _note_barrier(self, moved: BarrierMoved) -> None:
         self._progress.apply(moved.woken)
-        if moved.woken:
+        if moved.woken or moved.frees_deletions:
             self._progress.prune()  # an app's deletions wait for its changes
         self._progress.report()
 

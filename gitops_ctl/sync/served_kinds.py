@@ -14,9 +14,10 @@ class ServedKinds:
         self.foreign_groups: Set[str] = set()  # API groups that something other than gitops-ctl provides
         self._writer = writer
 
-    async def check(self, document: Document) -> None:
+    async def check(self, document: Document, api_version: str) -> None:
+        """While the document waits, the version is that of the state which it keeps."""
         key, discovery = document.key, self._writer.discovery
-        kind, api_version = key.group_kind, document.body["apiVersion"]
+        kind = key.group_kind
         if key.group in self.foreign_groups:
             raise Failure(
                 "ForeignApi", f"something other than gitops-ctl provides {key.group} here", Retry.NEVER

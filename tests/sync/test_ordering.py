@@ -282,3 +282,93 @@ def test_a_site_is_waited_for_when_only_its_release_or_configuration_changes(rep
     with cluster.pods_paused():
         assert push(NEW_IMAGE, "blue", "3", flags=["--timeout", "0.3"], code=1) == ["2", "2"]
     assert push(NEW_IMAGE, "blue", "3") == ["3", "3"]
+
+
+def test_after_a_revert_the_hooks_run_in_their_order_again(repo, cluster, proxy):
+    name = cluster.namespace()
+
+    def hooks(version, **second):
+        return [
+            plain.job(name, "first", annotations={ARGO_HOOK: "PreSync", ARGO_WAVE: "1"}),
+            plain.job(name, "second", annotations={ARGO_HOOK: "PreSync", ARGO_WAVE: "2"}, **second),
+            web(name, version, None),
+        ]
+
+    sync(repo, hooks(IMAGE))
+    sync(repo, hooks(NEW_IMAGE, image=STUCK, activeDeadlineSeconds=1), code=1)
+    applied(proxy)
+    with cluster.pods_paused():
+        sync(repo, hooks(IMAGE), flags=["--timeout", "0.2"], code=1)
+        assert applied(proxy) == ["first"]
+    sync(repo)
+    assert applied(proxy) == ["second"]
+
+
+def test_waits_follow_sites_that_another_syncs_controllers_run(make_repo, cluster):
+    name, repo, other = cluster.namespace(), make_repo(), make_repo()
+    other.write("specs/a.yaml", specs.config_map(name, "other"))
+    other.commit()
+    Daemon(other, cluster).logged("running the controllers")
+    repo.settings(specs=["specs", {"path": "later", "dependsOn": ["specs"]}])
+
+    def push(version, command, **options):
+        template = {"image": version, "migrate": {"command": [command], "retries": 0}}
+        repo.write("later/all.yaml", specs.config_map(name, "later", version=version))
+        bound = (
+            specs.release(name, "r", template=template),
+            specs.target(name, "t"),
+            specs.profile(name, "p", "r"),
+        )
+        sync(repo, *bound, flags=["--timeout", "30"], **options)
+        return cluster.get("ConfigMap", name, "later")["data"]["version"]
+
+    assert push(IMAGE, "migrate") == IMAGE
+    assert push(NEW_IMAGE, "failing", code=1) == IMAGE
+    assert push(NEW_IMAGE, "migrate") == NEW_IMAGE == image(cluster.get("Deployment", name, "site"))
+
+
+def test_a_change_to_an_api_version_waits_for_the_crd_that_brings_it(repo, cluster):
+    name, group = cluster.namespace(), f"{cluster.unique()}.example.com"
+
+    def objects(migration, *versions):
+        crd = plain.definition(group, "Widget", versions=versions)
+        crd["metadata"]["annotations"] = {"gitops-ctl.dev/depends-on": f"Job/{name}/migrate"}
+        after = {"gitops-ctl.dev/depends-on": f"CustomResourceDefinition/widgets.{group}"}
+        widget = specs.document(f"{group}/{versions[-1]}", "Widget", name, "one", annotations=after)
+        return plain.job(name, "migrate", migration), crd, widget
+
+    sync(repo, *objects(IMAGE, "v1"))
+    outcome = sync(repo, *objects(STUCK, "v1", "v2"), flags=["--timeout", "0.2"], code=1)
+    assert not outcome.failed
+    sync(repo, *objects(NEW_IMAGE, "v1", "v2"))
+
+
+def test_a_deletion_waits_for_the_hook_that_goes_before_it(repo, cluster):
+    name = cluster.namespace()
+    backup = plain.job(name, "backup", annotations={ARGO_HOOK: "PreSync"})
+    kept = specs.config_map(name, "kept")
+    sync(repo, backup, kept, old := specs.config_map(name, "old"))
+    repo.write("specs/all.yaml", backup, kept)
+    commit = repo.commit()
+    with cluster.pods_paused():
+        daemon = Daemon(repo, cluster)
+        daemon.logged("held ConfigMap/.*/old")
+        assert cluster.get(old)
+    daemon.synced(commit)
+    assert cluster.get(old) is None
+
+
+def test_an_object_of_an_older_api_version_is_restored_during_a_wait(repo, cluster, eventually):
+    name = cluster.namespace()
+
+    def objects(migration, most):
+        scaler = plain.autoscaler(name, "web", "v1", maxReplicas=most)
+        scaler["metadata"]["annotations"] = AFTER_MIGRATION
+        return plain.job(name, "migrate", migration), scaler
+
+    sync(repo, *objects(IMAGE, 3))
+    repo.write("specs/all.yaml", *objects(STUCK, 4))
+    commit, daemon = repo.commit(), Daemon(repo, cluster)
+    eventually(lambda: daemon.reports("Progressing", commit)["waiting"])
+    cluster.delete("HorizontalPodAutoscaler", name, "web")
+    assert eventually(lambda: cluster.get("HorizontalPodAutoscaler", name, "web"))["spec"]["maxReplicas"] == 3

@@ -20,6 +20,7 @@ class BarrierMoved(NamedTuple):
     """Something that documents wait for has become ready, or has stalled."""
 
     woken: tuple[Key, ...]  # the documents whose barrier has opened
+    frees_deletions: bool = False  # a hook that goes before them has run
 
 
 class Wait(NamedTuple):
@@ -72,6 +73,8 @@ class Gate:
 
     def note_applied(self, key: Key, *, is_final: bool) -> None:
         """`is_final` for a Job that has run, or a hook that is not due: it counts as ready even if absent."""
+        if key not in self._applied and key in self._graph.early_hooks:
+            self._events.publish(BarrierMoved((), frees_deletions=True))
         self._applied[key] = is_final
         self._update(key)
 

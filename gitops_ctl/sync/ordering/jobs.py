@@ -47,6 +47,8 @@ class Jobs:
             self.started[str(key)] = f"{applied_digest(new)}{_FAILED}"
         elif key in self._followed and has_succeeded(new):
             self.started[str(key)] = str(applied_digest(new))
+        elif key in self._followed and not self.has_run(new):
+            self.started.pop(str(key), None)  # after a revert, the run before this one is due again
 
     def has_expired(self, job: Object, live: Object | None) -> bool:
         """Whether it ran as it is declared now, and has been removed since. Raises if that run failed."""

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 
 from gitops_ctl.apply.health import has_finished, has_succeeded, health, is_running
-from gitops_ctl.apply.last_applied import LastApplied, read_back
+from gitops_ctl.apply.last_applied import LastApplied, applied_version, read_back
 from gitops_ctl.apply.plan import applied_digest, is_current
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.controllers.all_kinds import declared_selector
@@ -101,6 +101,11 @@ class Ordering:
     def waits(self) -> Iterator[Wait]:
         return self._gate.waits()
 
+    def before_deletions(self) -> list[Key]:
+        """The documents that their apps' deletions wait for."""
+        hooks = (key for key in self.graph.early_hooks if not self._gate.is_applied(key))
+        return [*self._gate.waiting, *hooks]
+
     def skipped_hooks(self) -> set[Key]:
         return set(self._skipped)
 
@@ -145,10 +150,17 @@ class Ordering:
         live, last = self._cache.get(key), self._last_applied.get(key)
         # A hand edit may have removed the digest. Another digest is of a commit that another process applied.
         if live and not (last and applied_digest(live) in (None, applied_digest(last.body))):
-            last = read_back(live, self._manager)
+            last = await self._read_back(live)
         if last:
             self._last_applied[key] = last
             await apply(last.body_for(live, self._manager))
+
+    async def _read_back(self, live: Object) -> LastApplied | None:
+        """The cache has the server's preferred API version, which may not be the one that was applied."""
+        key, version = Key.of(live), applied_version(live, self._manager)
+        if version and version != live["apiVersion"] and self._writer.served(key.group_kind, version):
+            live = await self._writer.fetch(key, api_version=version) or live
+        return read_back(live, self._manager)
 
     async def _apply(self, key: Key, body: Object, apply: Apply) -> None:
         await (self._run(key, body, apply) if key in self.graph.runs else apply(body))

@@ -57,7 +57,7 @@ class Pruner:
         baseline = await self._baseline(declared)
         snapshot = declared.snapshot
         never_applied = [key for key in snapshot.faulty if not self._cache.get(key)]
-        waiting = {self._inventory.app_of(wait.key) for wait in self._documents.ordering.waits()}
+        waiting = set(map(self._inventory.app_of, self._documents.ordering.before_deletions()))
         intent = Intent(
             snapshot,
             Progress(self._documents.kinds.unrecognised, never_applied, waiting, self._store.rewrites),
