@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from gitops_ctl.apply import fields, ownership
 from gitops_ctl.apply.fields import Fields
+from gitops_ctl.apply.plan import applied_digest
 from gitops_ctl.model.identity import Object
 from gitops_ctl.model.metadata import with_metadata
 
@@ -13,6 +14,10 @@ _NOT_RESTORED = fields.at("metadata") | fields.at("status")
 class LastApplied(NamedTuple):
     body: Object  # enough to create the object again
     ours: Fields | None = None  # if the body was read back, and so has other managers' values too
+
+    def is_true_of(self, live: Object) -> bool:
+        """A hand edit may have removed the digest. Another digest is of a change by another process."""
+        return applied_digest(live) in (None, applied_digest(self.body))
 
     def body_for(self, live: Object | None, manager: str) -> Object:
         """What to apply. An object that exists is not given the values that are another manager's."""

@@ -1,5 +1,8 @@
 """Running a Website's migration Job, and saying whether its Deployment may change."""
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 from gitops_ctl.apply.health import has_finished, has_succeeded, health, is_running
 from gitops_ctl.apply.last_applied import LastApplied, read_back
 from gitops_ctl.apply.plan import Claim, is_current
@@ -21,28 +24,52 @@ def succeeded(site: Object, jobs: list[Object]) -> list[str]:
     return list(dict.fromkeys([*site.get("status", {}).get("migrations", ()), *complete]))[-_REMEMBERED:]
 
 
+class _Kept(NamedTuple):
+    uid: str
+    generation: int  # the site's, when this process last looked
+    children: dict[Key, LastApplied]
+
+
 class Migrations:
     def __init__(self, controller: Controller, causes: PodCauses) -> None:
         self._controller = controller
         self._causes = causes
-        self._last_applied: dict[Key, tuple[object, list[LastApplied]]] = {}  # each waiting site's children
+        self._kept: dict[Key, _Kept] = {}  # for each site that has `migrate`
 
     def forget(self, site: Key) -> None:
-        self._last_applied.pop(site, None)
+        self._kept.pop(site, None)
+
+    def note_applied(self, site: Object, wanted: Mapping[Key, Object]) -> None:
+        """Remembers which of the wanted children are in place, for the wait that the next image brings."""
+        if "migrate" not in site["spec"]:
+            self.forget(Key.of(site))
+            return
+        cache = self._controller.cache
+        children = {
+            key: last for key, last in self._recalled(site).items() if key in wanted or cache.get(key)
+        }
+        for key, child in wanted.items():
+            if key.group_kind != JOB and is_current(child, cache.get(key)):
+                children[key] = LastApplied(child)
+        self._kept[Key.of(site)] = _Kept(uid(site), site["metadata"]["generation"], children)
+
+    def _recalled(self, site: Object) -> dict[Key, LastApplied]:
+        """Nothing, if another process has acted on a later spec."""
+        kept, observed = self._kept.get(Key.of(site)), site.get("status", {}).get("observedGeneration", 0)
+        return kept.children if kept and kept.uid == uid(site) and observed <= kept.generation else {}
 
     async def repair_drift(self, site: Object, claim: Claim) -> None:
-        """Keeps the children of a site that waits as they were when the wait began."""
-        key, version = Key.of(site), (uid(site), site["metadata"]["generation"])
-        # They are read again for each spec, as another process may have applied one in between.
-        if key not in self._last_applied or self._last_applied[key][0] != version:
-            children = (each for each in self._controller.children_of(site) if Key.of(each).group_kind != JOB)
-            found = (read_back(each, claim.manager) for each in children)
-            self._last_applied[key] = version, list(filter(None, found))
-        cache = self._controller.cache
-        bodies = [
-            each.body_for(cache.get(Key.of(each.body)), claim.manager) for each in self._last_applied[key][1]
-        ]
-        await all_of(self._controller.apply(site, [body], claim) for body in bodies)
+        """Keeps the children of a site that waits as they were last applied."""
+        controller, children = self._controller, self._recalled(site)
+        for live in controller.children_of(site):
+            key = Key.of(live)
+            if key.group_kind != JOB and not (key in children and children[key].is_true_of(live)):
+                children.pop(key, None)
+                if last := read_back(live, claim.manager):
+                    children[key] = last
+        self._kept[Key.of(site)] = _Kept(uid(site), site["metadata"]["generation"], children)
+        bodies = [last.body_for(controller.cache.get(key), claim.manager) for key, last in children.items()]
+        await all_of(controller.apply(site, [body], claim) for body in bodies)
 
     async def run(
         self, site: Object, job: Object, jobs: list[Object], followers: list[Object], claim: Claim

@@ -65,6 +65,7 @@ class Websites(Controller):
         try:
             wait = await self._apply_children(obj, children, status)
         finally:
+            self._migrations.note_applied(obj, children)
             live = self.cache.get(Key.of(deployment))
             rollout = health(live) if live and is_current(deployment, live) else _NOT_APPLIED
             status.set("Available", *_condition(rollout))
@@ -93,7 +94,6 @@ class Websites(Controller):
         job = next((child for key, child in children.items() if key.group_kind == JOB), None)
         if job and job["metadata"]["name"] not in status.fields.get("migrations", ()):
             await self._migrate(site, job, core, claim, status)
-        self._migrations.forget(Key.of(site))
         surplus = {
             key: child
             for child in self.children_of(site)

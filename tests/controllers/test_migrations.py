@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.daemons import Daemon
 from tests.support.pruning import anchored, condition, deployment, sync
 from tests.support.specs import website
 from tests.support.waiting import eventually
@@ -151,3 +152,19 @@ def test_a_site_names_a_pod_that_has_no_node_or_ran_out_of_memory(repo, cluster,
             cluster.patch(pod, {"status": status}, subresource="status")
             sync(repo)
             assert cause in condition(site.get(), "Ready")["message"]
+
+
+def test_an_edit_made_while_a_site_was_suspended_is_undone_during_its_migration(repo, cluster, site):
+    anchored(repo).commit()
+    Daemon(repo, cluster).synced()
+    cluster.apply(site.spec(1))
+    site.until("DeploymentReady")
+    name = f"Website/{site.namespace}/shop"
+    assert repo.run("suspend", name, "--reason", "incident").returncode == 0
+    eventually(lambda: condition(site.get(), "Suspended"))
+    cluster.kubectl("set", "image", "-n", site.namespace, "deployment/shop", "web=example.com/shop:hotfix")
+    cluster.apply(site.spec(2, "failing"))
+    site.until("Suspended")
+    assert repo.run("resume", name).returncode == 0
+    site.until("MigrationFailed")
+    eventually(lambda: site.running() == "1")
