@@ -70,6 +70,10 @@ async def pod_problem(client: Client, workload: Object) -> str:
     return next(filter(None, (*map(pod_cause, pods), *map(failing_probe, pods))), "")
 
 
+def _has_pods(workload: Object) -> bool:
+    return any(map(workload.get("status", {}).get, ("replicas", "active", "failed")))
+
+
 @dataclass(slots=True)
 class _Inquiry:
     workload: object  # its UID and generation
@@ -103,6 +107,8 @@ class PodCauses:
             inquiry = self._inquiries[key] = _Inquiry(
                 identity, now + (0 if was_waiting else self._spread(_FIRST_PAUSE))
             )
+        if not _has_pods(workload):
+            return ""  # its status changes with its first pod, and that wakes the site
         if inquiry.was_urgent and has_finished(workload):
             return inquiry.cause  # a failed Job's pods do not change
         if now >= inquiry.due or (at_once and not inquiry.was_urgent):
