@@ -1,4 +1,4 @@
-# The daemon's image: docker build --tag registry.example.com/gitops-ctl:0.1.0 .
+# The daemon's image: docker build --tag registry.example.com/gitops-ctl:0.2.0 .
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md gitops.yaml ./

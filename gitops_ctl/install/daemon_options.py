@@ -32,7 +32,7 @@ class DaemonOptions:
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[!-~]+", self.image):
-            raise Fatal("--image must be an image's name, such as registry.example.com/gitops-ctl:0.1.0")
+            raise Fatal("--image must be an image's name, such as registry.example.com/gitops-ctl:0.2.0")
         if checked(self.namespace, NamespaceName)[1]:
             raise Fatal("--namespace must be the name of a namespace")
         for use, name in self.secrets.items():
