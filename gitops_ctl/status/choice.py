@@ -1,7 +1,7 @@
 """Which sync a command means: the one that it names, the checkout's, or the cluster's only one."""
 
 import logging
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -48,9 +48,11 @@ async def discover(client: Client, settings: Settings) -> Discovery:
 
 
 @asynccontextmanager
-async def open_writer(address: Address, settings: Settings) -> AsyncIterator[Writer]:
+async def open_writer(
+    address: Address, settings: Settings, find: Callable[[Client, Settings], Awaitable[Discovery]] = discover
+) -> AsyncIterator[Writer]:
     async with connect(address) as client:
         log.info("using %s", describe(client))
-        discovery = await discover(client, settings)
+        discovery = await find(client, settings)
         async with open_cache(client, discovery) as cache:
             yield Writer(client, discovery, cache)

@@ -1,9 +1,5 @@
 """Suspending and resuming a whole sync, a team's objects, or one object."""
 
-import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
 from gitops_ctl.api import app_status
 from gitops_ctl.api.git_sync import KIND as GIT_SYNC
 from gitops_ctl.api.kinds import KINDS
@@ -13,16 +9,14 @@ from gitops_ctl.apply.writer import Writer
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.controllers.owners import parents
 from gitops_ctl.kube.client import APPLY
-from gitops_ctl.kube.connection import Address, connect, describe, open_cache
+from gitops_ctl.kube.connection import Address
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model import well_known
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Key, Object
-from gitops_ctl.status.choice import only_sync
+from gitops_ctl.status.choice import only_sync, open_writer
 from gitops_ctl.status.members import discover_as_member
 from gitops_ctl.status.object_names import parse_object
-
-log = logging.getLogger(__name__)
 
 _MANAGER = "gitops-ctl-suspend"
 
@@ -31,7 +25,7 @@ async def set_suspension(
     address: Address, settings: Settings, target: str | None, namespace: str | None, reason: str | None
 ) -> str:
     """Suspends, or with no reason resumes. Returns what was done."""
-    async with _open_writer(address, settings) as writer:
+    async with open_writer(address, settings, discover_as_member) as writer:
         key = None if target is None else parse_object(writer.discovery, target, namespace or "")
         if key and key.group_kind == GIT_SYNC.group_kind:
             return await _set_for_sync(writer, Settings(name=key.name), reason)
@@ -42,15 +36,6 @@ async def set_suspension(
         if key is None:
             return await _set_for_team(writer, str(namespace), reason)
         return await (_resume(writer, key) if reason is None else _suspend(writer, key, reason))
-
-
-@asynccontextmanager
-async def _open_writer(address: Address, settings: Settings) -> AsyncIterator[Writer]:
-    async with connect(address) as client:
-        log.info("using %s", describe(client))
-        discovery = await discover_as_member(client, settings)
-        async with open_cache(client, discovery) as cache:
-            yield Writer(client, discovery, cache)
 
 
 def _said(what: object, reason: str | None, was_suspended: bool) -> str:
