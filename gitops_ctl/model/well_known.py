@@ -30,6 +30,7 @@ IDENTITY = "gitops-ctl.dev/identity"  # namespace/name under which we applied it
 IGNORE = "gitops-ctl.dev/ignore"  # the `ignore` rules for an object and its children, as JSON
 PORT_NAME = "gitops-ctl.dev/port-name"  # on a Website's Service: the name that its port had when adopted
 STALLED_REVISION = "gitops-ctl.dev/stalled-revision"  # on a Deployment that we wrote while it was stalled
+ONLY_ON = "gitops-ctl.dev/only-on"  # on a chart's Job: `install` or `upgrade`
 HOOK_RUN = "gitops-ctl.dev/hook-run"  # on a hook: digest of the objects of its source
 STILL_DECLARED = "gitops-ctl.dev/still-declared"  # on a spec being deleted: its children that Git declares
 CLEANUP_BY = "gitops-ctl.dev/cleanup-by"  # on a spec: the sync whose hook must run before its sites go

@@ -17,7 +17,7 @@ from gitops_ctl.order.graph import Barrier, DependencyGraph, Source
 from gitops_ctl.order.members import Members
 from gitops_ctl.order.waves import ARGO_HOOK, ARGO_WAVE, HELM_HOOK, Operation, Placement, Wave, placement
 
-ANNOTATIONS = frozenset((well_known.DEPENDS_ON, ARGO_WAVE, ARGO_HOOK, HELM_HOOK))
+ANNOTATIONS = frozenset((well_known.DEPENDS_ON, well_known.ONLY_ON, ARGO_WAVE, ARGO_HOOK, HELM_HOOK))
 _DEPENDS_ON = ("metadata", "annotations", well_known.DEPENDS_ON)
 _FOUNDATIONS = (NAMESPACE, TEAM_NAMESPACE, CRD)  # hooks need these, so they wait only in a wave of their own
 _ORDINARY = Placement(dict.fromkeys(Operation, Wave()), False)

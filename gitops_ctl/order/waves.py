@@ -4,6 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import JOB
 from gitops_ctl.model.diagnostics import Problem, SpecError
 from gitops_ctl.model.identity import GroupKind, Key
@@ -48,6 +49,8 @@ def placement(key: Key, annotations: dict[str, str]) -> Placement | None:
             waves[operation] = min(wave, waves.get(operation, wave))
     if waves:
         return Placement(waves, True)
+    if operation := Operation.__members__.get(annotations.get(well_known.ONLY_ON, "").upper()):
+        return Placement({operation: Wave(0, _number(annotations, ARGO_WAVE))}, True)
     if ARGO_WAVE in annotations:
         return Placement(dict.fromkeys(Operation, Wave(0, _number(annotations, ARGO_WAVE))), False)
     return None

@@ -12,7 +12,7 @@ from gitops_ctl.load.sources.cache import Cache
 from gitops_ctl.load.sources.memo import Memo
 from gitops_ctl.model.identity import digest
 
-_CACHE_FORMAT = 2  # raise it when the same inputs give another Output
+_CACHE_FORMAT = 3  # raise it when the same inputs give another Output
 _MOST_AT_ONCE = 8
 
 

@@ -11,7 +11,7 @@ from gitops_ctl.load.sources.build import BuildError
 T = TypeVar("T")
 
 RETRY_SECONDS = 20.0
-PATIENCE_SECONDS = 5.0
+PATIENCE_SECONDS = 20.0  # long enough for a sound download, which must not be reported as an error
 _MOST_IN_BACKGROUND = 8
 
 

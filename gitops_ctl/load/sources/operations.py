@@ -7,6 +7,7 @@ becomes a hook of that one, or a Job that fills a new database would run again o
 from collections.abc import Sequence
 
 from gitops_ctl.load.sources.build import Built
+from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Object, digest
 from gitops_ctl.model.metadata import with_metadata
 from gitops_ctl.model.nested import dig
@@ -41,11 +42,16 @@ def _events(job: Built) -> list[str]:
 
 
 def _only_on(operation: str, job: Built, name: str) -> Built | None:
-    """None for a hook that Helm would not run in this operation either."""
+    """None for a hook that Helm would not run in this operation either.
+
+    A Job that was no hook still starts with the other objects, which may need it to become healthy.
+    """
     events = ",".join(each for each in _events(job) if each.endswith(f"-{operation}"))
+    is_hook = dig(job.obj, "metadata", "annotations", HELM_HOOK)
+    mark = {HELM_HOOK: events} if is_hook else {well_known.ONLY_ON: operation}
 
     def marked(obj: Object) -> Object:
-        annotations = {**(dig(obj, "metadata", "annotations") or {}), HELM_HOOK: events}
+        annotations = {**(dig(obj, "metadata", "annotations") or {}), **mark}
         return with_metadata(obj, annotations=annotations, **({"name": name} if name else {}))
 
     return Built(marked(job.obj), job.written_in, fresh=job.fresh and marked(job.fresh)) if events else None

@@ -340,7 +340,7 @@ def test_a_job_that_a_chart_prints_for_one_operation_runs_only_in_that_one(note)
         for key, obj in snapshot.objects.items()
         if key.kind == "Job"
     } == {
-        ("seed", "post-install", "run"),
+        ("seed", None, "run"),
         ("migrate", "pre-upgrade", "run"),
         ("schema", "pre-install", "--drop=true"),
         ("schema", "pre-upgrade", "--drop=false"),

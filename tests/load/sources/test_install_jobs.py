@@ -15,11 +15,22 @@ spec:
       containers: [{name: seed, image: "registry.example.com/seed:{{ .Values.tag }}"}]
 {{- end }}
 """
+NEVER_READY = """\
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: db}
+spec:
+  selector: {matchLabels: {app: db}}
+  template:
+    metadata: {labels: {app: db}}
+    spec:
+      containers: [{name: db, image: "registry.example.com/failing:1"}]
+"""
 
 
-def test_it_does_not_run_again_when_the_chart_is_upgraded(repo, cluster):
+def test_it_starts_beside_unready_workloads_and_does_not_run_again_on_an_upgrade(repo, cluster):
     home = cluster.namespace()
-    write_chart(repo, "charts/shop", {"seed": SEED, "web": DEPLOYMENT})
+    write_chart(repo, "charts/shop", {"seed": SEED, "web": DEPLOYMENT, "db": NEVER_READY})
     sync(repo, helm_chart(home, "shop", "../charts/shop", values={"tag": "1"}))
     assert cluster.get("Job", home, "seed")
     cluster.delete("Job", home, "seed")
