@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from typing import Protocol
 
-from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.kinds import ALL_KINDS, KINDS
 from gitops_ctl.api.known_kinds import BUILT_IN, plural
+from gitops_ctl.api.website import HTTP_ROUTE
 from gitops_ctl.check import rbac
 from gitops_ctl.config.settings import App
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import RBAC, ROLE_BINDING
+from gitops_ctl.model.builtin import CRD, RBAC, ROLE_BINDING
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.nested import dig
@@ -42,11 +43,8 @@ def limit_faults(
         if (app := document.app).namespaces is None:
             continue
         kind = key.group_kind
-        if kind in BUILT_IN and not _can_write("admin", kind) and not _allows(app, kind):
-            problem = Problem(
-                ("kind",), f"a limited app may not declare this {kind.kind}", _allow(app, kind.kind)
-            )
-            faults.append(SpecFault(key, problem))
+        if not grants.admin_may_declare(kind) and not _allows(app, kind):
+            faults.append(SpecFault(key, _kind_problem(kind, app)))
             continue
         if key.group == RBAC:
             faults += (SpecFault(key, problem) for problem in grants.problems(key, document))
@@ -58,6 +56,17 @@ def limit_faults(
             if refusal := adoption_problem(key, documents[source].app):
                 faults.append(SpecFault(source, refusal))
     return faults
+
+
+def _kind_problem(kind: GroupKind, app: App) -> Problem:
+    message = f"a limited app may not declare this {kind.kind}"
+    if kind in BUILT_IN:
+        return Problem(("kind",), message, _allow(app, kind.kind))
+    hint = (
+        f"if its controller acts only inside the namespace, add `allow: [{kind}]` to the entry of the app "
+        f"{app.name} in gitops.yaml, or declare a ClusterRole that aggregates the kind into `admin`"
+    )
+    return Problem(("kind",), f"{message}: nothing in the repo lets `admin` write the kind", hint)
 
 
 def unadoptable_children(
@@ -90,11 +99,24 @@ def bound_role(key: Key, binding: Object) -> Key | None:
 
 
 class _Grants:
-    """Checks Roles and RoleBindings against the most that each app may grant."""
+    """What `admin` may do in this repo's cluster, and the most that each app may grant."""
 
     def __init__(self, documents: Mapping[Key, AppDocument]) -> None:
         self._documents = documents
         self._ceilings: dict[str, list[rbac.Rule]] = {}
+        # A Website makes an HTTPRoute, so declaring one gives nothing more.
+        self._declarable = dict.fromkeys((*ALL_KINDS, HTTP_ROUTE), True)
+
+    def admin_may_declare(self, kind: GroupKind) -> bool:
+        if kind in BUILT_IN:
+            return _can_write("admin", kind)
+        if kind not in self._declarable:
+            resource = self._plurals.get(kind) or plural(kind.kind)
+            self._declarable[kind] = all(
+                any(rule.covers(kind.group, resource, verb) for rule in self._admin)
+                for verb in ("create", "patch")
+            )
+        return self._declarable[kind]
 
     def problems(self, key: Key, document: AppDocument) -> Iterator[Problem]:
         app, body = document.app, document.body
@@ -124,6 +146,16 @@ class _Grants:
             allowed = (rule for each in app.allow for rule in self._allowed_by(each))
             self._ceilings[app.name] = [*self._admin, *allowed]
         return rbac.beyond(rbac.rules_of(role), self._ceilings[app.name])
+
+    @cached_property
+    def _plurals(self) -> dict[GroupKind, str]:
+        specs = (each.body.get("spec") for key, each in self._documents.items() if key.group_kind == CRD)
+        return {
+            GroupKind(str(dig(spec, "group")), str(dig(spec, "names", "kind"))): str(
+                dig(spec, "names", "plural")
+            )
+            for spec in specs
+        }
 
     @cached_property
     def _admin(self) -> list[rbac.Rule]:

@@ -10,7 +10,7 @@ from tests.support.specs import config_map, document, team, website
 ADOPT = {"gitops-ctl.dev/adopt": "true"}
 QUOTAS = {"apiGroups": [""], "resources": ["resourcequotas"], "verbs": ["get", "delete"]}
 PODS = {"apiGroups": [""], "resources": ["pods", "pods/log"], "verbs": ["get"]}
-BUCKETS = {"apiGroups": ["a.io"], "resources": ["buckets"], "verbs": ["get"]}
+BUCKETS = {"apiGroups": ["a.io"], "resources": ["buckets"], "verbs": ["get", "create", "patch"]}
 
 
 def role(*rules, name="own", home="shop", kind="Role", **meta):

@@ -19,7 +19,7 @@ spec:
 STORE = Key("web.example.com", "Website", "shop", "store")
 TEAMS = [
     "specs",
-    {"path": "specs/shop", "namespaces": ["shop"]},
+    {"path": "specs/shop", "namespaces": ["shop"], "allow": ["Odd"]},
     {"path": "specs/blog", "namespaces": ["blog"]},
 ]
 

@@ -49,7 +49,8 @@ def test_a_cluster_gets_its_own_specs_and_patches_and_refuses_anothers(repo, clu
 def test_a_team_writes_only_in_its_namespace_and_its_errors_stop_no_other(repo, cluster, proxy):
     shop, blog = cluster.namespace("shop"), cluster.namespace("blog")
     group = f"{shop}.example.com"
-    repo.settings(specs=["specs", *({"path": f"specs/{ns}", "namespaces": [ns]} for ns in (shop, blog))])
+    teams = ({"path": f"specs/{ns}", "namespaces": [ns], "allow": ["Policy"]} for ns in (shop, blog))
+    repo.settings(specs=["specs", *teams])
     repo.write("specs/ours.yaml", [config_map(blog, f"platform-{number}") for number in range(3)])
     for ns in (shop, blog):
         repo.write(f"specs/{ns}/old.yaml", config_map(ns, "old"))
