@@ -36,22 +36,37 @@ from gitops_ctl.cli import options
 @click.option("--cleanup-hook", metavar="CMD", help="Passed on to `sync`. The image must have the program.")
 @click.option("--move-from", metavar="COMMIT", help="Passed on to `sync`.")
 @click.option("--apply", is_flag=True, help="Apply the manifests instead of printing them.")
+@click.option(
+    "--drop",
+    multiple=True,
+    metavar="OPTION",
+    help="With --apply, remove an option that the installed daemon has, as in `--drop ref`. Repeatable.",
+)
 @options.cluster
 @options.kubeconfig
 @options.context
 @click.pass_obj
-def install(root: Path, /, apply: bool, kubeconfig: str | None, context: str | None, **given: Any) -> None:
+def install(
+    root: Path,
+    /,
+    apply: bool,
+    drop: tuple[str, ...],
+    kubeconfig: str | None,
+    context: str | None,
+    **given: Any,
+) -> None:
     """Print or apply the manifests that run the daemon in a cluster.
 
     Its permissions cover the everyday kinds, and whatever else this checkout declares or, outside a checkout,
-    --repo does. `diff` says when a change needs more: then run it again.
+    --repo does. `diff` says when a change needs more: then run it again, with the same options.
     """
-    if not apply and (kubeconfig or context):
-        raise click.UsageError("--kubeconfig and --context need --apply.")
+    if not apply and (kubeconfig or context or drop):
+        raise click.UsageError("--kubeconfig, --context and --drop need --apply.")
 
     from gitops_ctl.cli.running import run
     from gitops_ctl.install import installation
     from gitops_ctl.install.daemon_options import DaemonOptions
+    from gitops_ctl.install.dropped_options import check_drops
     from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs
     from gitops_ctl.report.text import inert
@@ -59,11 +74,13 @@ def install(root: Path, /, apply: bool, kubeconfig: str | None, context: str | N
 
     logs.start()
     daemon = DaemonOptions(**given)
+    drops = [each.removeprefix("--") for each in drop]
+    check_drops(daemon, drops)
     snapshot = installation.read_repo(root, daemon)
     if not apply:
         click.echo(dump(installation.printable(snapshot, daemon)).encode(), nl=False)
         return
-    for change in run(installation.install(Address(kubeconfig, context), snapshot, daemon)):
+    for change in run(installation.install(Address(kubeconfig, context), snapshot, daemon, drops)):
         click.echo(inert(f"{change.action:<11}{change.key}"))
     click.echo("Next: `gitops-ctl status --watch`.", err=True)
 

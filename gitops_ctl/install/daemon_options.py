@@ -1,7 +1,7 @@
 """The options of `install`, checked before they are written into a manifest."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
 
 from gitops_ctl.api.checking import checked
 from gitops_ctl.api.names import NamespaceName, ObjectName
@@ -50,6 +50,15 @@ class DaemonOptions:
             "webhook": self.webhook_secret,
             "notify": self.notify_secret,
             "helm": self.helm_secret,
+        }
+
+    @property
+    def given(self) -> dict[str, bool]:
+        """Each option that can be left out, without its dashes, and whether it is set."""
+        return {
+            each.name.replace("_", "-"): (getattr(self, each.name) or each.default) != each.default
+            for each in fields(self)
+            if each.default is not MISSING
         }
 
     @property

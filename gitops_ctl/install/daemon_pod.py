@@ -9,6 +9,7 @@ from gitops_ctl.kube import lease
 from gitops_ctl.model.identity import Object
 
 _USER = 65532  # as in the Dockerfile: ssh refuses a user that /etc/passwd lacks
+_CONTAINER = "sync"
 _PORT = 8080
 _FOLDER = "/etc/gitops-ctl"
 _GIT = f"{_FOLDER}/git"
@@ -100,7 +101,7 @@ def _container(daemon: DaemonOptions) -> Object:
     }
     arguments = [_literal(f"--{name}={value}") for name, value in given.items() if value]
     return {
-        "name": "sync",
+        "name": _CONTAINER,
         "image": daemon.image,
         "args": ["sync", *arguments, *["--adopt"] * daemon.adopt, f"--listen=:{_PORT}", "--log-format=json"],
         "env": env,
@@ -127,6 +128,19 @@ def _container(daemon: DaemonOptions) -> Object:
             ),
         ],
     }
+
+
+def options_in(pod: Object) -> set[str]:
+    """The options that a daemon's pod was made with, each without its dashes. Every release's pod is read."""
+    found = {f"{each['name']}-secret" for each in pod.get("volumes", ()) if "secret" in each}
+    for container in pod["containers"]:
+        if container["name"] == _CONTAINER:
+            found |= {each.removeprefix("--").partition("=")[0] for each in container.get("args", ())}
+            if any(each["name"] == SECRET_VARIABLE for each in container.get("env", ())):
+                found.add("webhook-secret")
+            if any("secretRef" in each for each in container.get("envFrom", ())):
+                found.add("notify-secret")
+    return found
 
 
 def _literal(text: str) -> str:

@@ -1,7 +1,7 @@
 """From a repo to its daemon's manifests, printed or applied."""
 
 import logging
-from collections.abc import Set
+from collections.abc import Collection, Set
 from pathlib import Path
 
 from gitops_ctl.api.crd import crd
@@ -25,6 +25,7 @@ from gitops_ctl.git.remote import open_source
 from gitops_ctl.git.tree import Tree, WorkingTree
 from gitops_ctl.install import daemon_manifests, permissions
 from gitops_ctl.install.daemon_options import DEFAULT_NAMESPACE, DaemonOptions
+from gitops_ctl.install.dropped_options import refuse_forgotten
 from gitops_ctl.kube.connection import Address
 from gitops_ctl.load.loader import Loader
 from gitops_ctl.load.snapshot import Snapshot
@@ -76,10 +77,13 @@ def printable(snapshot: Snapshot, daemon: DaemonOptions) -> list[Object]:
     ]
 
 
-async def install(address: Address, snapshot: Snapshot, daemon: DaemonOptions) -> list[Change]:
+async def install(
+    address: Address, snapshot: Snapshot, daemon: DaemonOptions, drops: Collection[str]
+) -> list[Change]:
     tally = Tally()
     async with open_writer(address, snapshot.settings) as writer:
         _, recorded = await check_cluster(writer.client, snapshot.settings)
+        await refuse_forgotten(writer, str(snapshot.settings.name), daemon, drops)
         # The daemon also needs the kinds that have left Git, until their objects are pruned.
         unpruned = set(map(GroupKind.parse, recorded.get("kinds", ())))
         objects = _objects(
