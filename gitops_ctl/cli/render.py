@@ -19,11 +19,12 @@ def render(root: Path, check: bool, stdout: bool, cluster: str | None) -> None:
 
     They go to rendered/, one object a file. Secrets are left out. If a spec is invalid, nothing is written.
     The digest of each new remote chart or base goes to gitops.lock.
+    --stdout refuses a chart that puts a random value outside a Secret, as only `sync` can fill it in.
     """
     if check and stdout:
         raise click.UsageError("--check and --stdout cannot be used together.")
 
-    from gitops_ctl.load.rendered import carry_out, in_apply_order, plan_update
+    from gitops_ctl.load.rendered import carry_out, in_apply_order, placeholder_errors, plan_update
     from gitops_ctl.load.sources.lock import LOCK_FILE, Pins, update_lock
     from gitops_ctl.load.working_tree import load_working_tree
     from gitops_ctl.model.diagnostics import Diagnostic, Position
@@ -39,6 +40,10 @@ def render(root: Path, check: bool, stdout: bool, cluster: str | None) -> None:
         click.echo(f"Nothing was rendered: {tally(repo.diagnostics)}.", err=True)
         raise SystemExit(1)
     if stdout:
+        if errors := placeholder_errors(repo.snapshots[0]):
+            show(errors, root)
+            click.echo(f"Nothing was printed: {tally(errors)}.", err=True)
+            raise SystemExit(1)
         click.echo(dump(in_apply_order(repo.snapshots[0])).encode(), nl=False)
         return
 

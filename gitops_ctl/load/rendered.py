@@ -13,7 +13,7 @@ from gitops_ctl.load.atomic import replace_file
 from gitops_ctl.load.file_names import file_names, folder_name
 from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model import builtin
-from gitops_ctl.model.diagnostics import Fatal
+from gitops_ctl.model.diagnostics import Diagnostic, Fatal
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.yamlio.writer import dump
 
@@ -29,6 +29,20 @@ def in_apply_order(snapshot: Snapshot) -> list[Object]:
     """Every object but the Secrets, in an order that one `kubectl apply` can follow."""
     keys = sorted(_shown(snapshot), key=lambda key: (stage_of(key), key))
     return [snapshot.objects[key] for key in keys]
+
+
+def placeholder_errors(snapshot: Snapshot) -> list[Diagnostic]:
+    """An error for each object that kubectl would apply with a known text in place of a random value."""
+    hint = "applied, it would be a value that anyone knows: set it in the chart's values, or use `sync`"
+    return sorted(
+        Diagnostic(
+            document.locate(at),
+            f"{key} has a placeholder for a random value in `{'.'.join(map(str, at))}`",
+            hint,
+        )
+        for key, document in snapshot.documents.items()
+        if (at := document.placeholder_at) and key.group_kind != builtin.SECRET
+    )
 
 
 def _expected(snapshot: Snapshot) -> dict[str, Object]:

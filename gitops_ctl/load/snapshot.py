@@ -36,6 +36,7 @@ class Document:
         ""  # the HelmChart's key or the kustomization's folder that yielded it; empty for a plain file
     )
     file: str = ""  # the manifest, or the file of that HelmChart or kustomization
+    placeholder_at: FieldPath = ()  # the first field with a chart's random value, which could be a secret
     # For a sync, if a chart makes random values. `body` then has placeholders, to fill in before an apply.
     fresh: Object | None = None  # the body with newly generated values
     random_values_in: Key | None = None  # the Secret that keeps the values which the cluster got first

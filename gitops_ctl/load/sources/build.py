@@ -70,6 +70,7 @@ class Built(Struct, array_like=True):
 class Output(Struct):
     objects: list[Built]
     has_random_values: bool = False
+    placeholders: list[str] = []  # the texts that stand for random values which could be secrets
 
 
 class Build(NamedTuple):

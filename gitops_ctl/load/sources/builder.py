@@ -76,6 +76,8 @@ class Builder:
         if output is None:
             name, output = self._name(build), build.run()
             public = [Built(each.obj, each.written_in) for each in output.objects]
-            self._cache.put(name, msgspec.json.encode(Output(public, output.has_random_values)))
+            self._cache.put(
+                name, msgspec.json.encode(Output(public, output.has_random_values, output.placeholders))
+            )
         reveal = build.reveal(output) if self._decrypt else None
         return reveal() if reveal else output

@@ -1,7 +1,7 @@
 """Rendering a HelmChart with `helm template`."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -17,7 +17,7 @@ from gitops_ctl.load.sources.build import Build, BuildError, Built, File, Output
 from gitops_ctl.load.sources.chart_traits import Traits, traits_of
 from gitops_ctl.load.sources.encrypted_values import check_placeholders, with_decrypted
 from gitops_ctl.load.sources.operations import for_both_operations
-from gitops_ctl.load.sources.values import ValuesFile, each_text, merged
+from gitops_ctl.load.sources.values import ValuesFile, each_text, leaves, merged
 from gitops_ctl.model.diagnostics import Position
 from gitops_ctl.model.identity import Key, Object, digest
 from gitops_ctl.yamlio.reader import ParseError, normalised, parse
@@ -82,7 +82,10 @@ class _Renderer:
         objects = renderer._rendered(msgspec.json.decode(self.release.values))
         if self.release.is_encrypted:
             check_placeholders(objects)
-        return Output(objects, any(each.fresh and not is_left_out(each.obj) for each in objects))
+        random = [each for each in objects if each.fresh and not is_left_out(each.obj)]
+        return Output(
+            objects, bool(random), sorted({text for each in random for text in _placeholders(each)})
+        )
 
     def reveal(self, output: Output) -> Callable[[], Output] | None:
         if self.release.is_encrypted:
@@ -97,7 +100,7 @@ class _Renderer:
         except BuildError as error:
             hint = "its message is left out, as it can quote them; run `helm template` to see it"
             raise BuildError("helm failed with the decrypted values", hint, error.at) from None
-        return Output(with_decrypted(public.objects, secret), public.has_random_values)
+        return Output(with_decrypted(public.objects, secret), public.has_random_values, public.placeholders)
 
     def _rendered(self, values: Object) -> list[Built]:
         install, traits = self._masked(values), self.release.traits
@@ -171,6 +174,11 @@ def template_position(release: Release, said: str) -> Position | None:
         if release.folder and f"{FOLDER}/{path}" in release.chart:
             return Position(f"{release.folder}/{path}".removeprefix("./"), int(line or 1))
     return None
+
+
+def _placeholders(built: Built) -> Iterator[str]:
+    fresh = dict(leaves(built.fresh))
+    return (text for at, text in probe.usable_texts(built.obj) if fresh.get(at) != text)
 
 
 def _edited(values: Object) -> Any:

@@ -6,7 +6,11 @@ what `rendered/` shows, and it changes exactly when something real changes, even
 
 import re
 from base64 import b64decode
+from collections.abc import Iterator
 from typing import Any
+
+from gitops_ctl.load.sources.values import leaves
+from gitops_ctl.model.diagnostics import FieldPath
 
 RANDOM = "xxrandomxx"  # valid in a name, a label and plain YAML
 SALTED = "xxsaltedxx"  # followed by the hexadecimal form of what is hashed
@@ -52,6 +56,14 @@ def decoded(text: str) -> str | None:
         return b64decode(text, validate=True).decode()
     except ValueError:
         return None
+
+
+def usable_texts(obj: Any) -> Iterator[tuple[FieldPath, str]]:
+    """The texts that could serve as a secret. A random label or pod annotation only marks or rolls pods."""
+    for at, value in leaves(obj):
+        is_mark = at[-3:-1] == ("metadata", "labels") or at[-4:-1] == ("template", "metadata", "annotations")
+        if isinstance(value, str) and not is_mark:
+            yield at, value
 
 
 def masked(real: Any, probed: Any) -> Any:

@@ -196,6 +196,7 @@ class ReleaseUnit(_BuiltUnit):
         output: Output | BuildError,
     ) -> None:
         self._texts, self._has_ciphertext = texts, has_ciphertext
+        self._placeholders = frozenset(output.placeholders if isinstance(output, Output) else ())
         origins: list[BuiltOrigin] | BuildError
         if isinstance(output, Output):
             objects = [*output.objects, *([_random_values_secret(key)] if output.has_random_values else [])]
@@ -232,6 +233,10 @@ class ReleaseUnit(_BuiltUnit):
 
         built = origin.built
         document = replace(document_of(written), source=self._source, file=self._home.file)
+        if self._placeholders:
+            texts = probe.usable_texts(document.body)
+            at = next((at for at, text in texts if text in self._placeholders), ())
+            document = replace(document, placeholder_at=at)
         if built.decrypted:
             body = document_of(built.decrypted).body
             secrets = tuple(secret_values(body))
