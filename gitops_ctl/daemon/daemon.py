@@ -160,7 +160,7 @@ class Daemon:
             # Before any work, so that no commit is pruned or reported ahead of its children.
             await leases.controllers.try_acquire()
             log.info("leading the sync %s", settings.name)
-            intake = Intake(poller, parts.sync, settings, recorded, self._options)
+            intake = Intake(self._client, poller, parts.sync, settings, recorded, self._options)
             self._intake, self._fault = intake, ""
             try:
                 with self.metrics.leading(parts.workers.queue):

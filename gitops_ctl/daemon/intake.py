@@ -5,7 +5,9 @@ import logging
 
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.daemon.poller import GitPoller
+from gitops_ctl.kube.client import Client
 from gitops_ctl.model.identity import Object
+from gitops_ctl.sync.chart_version import chart_version_warning
 from gitops_ctl.sync.commit import Commit
 from gitops_ctl.sync.options import Options
 from gitops_ctl.sync.pruning.lineage import LineageCheck, UnrelatedCommit, WrongCommit
@@ -33,8 +35,15 @@ class Intake:
     """For one term as leader. `recorded` is the GitSync's status as the last leader left it."""
 
     def __init__(
-        self, poller: GitPoller, sync: SyncReconciler, settings: Settings, recorded: Object, options: Options
+        self,
+        client: Client,
+        poller: GitPoller,
+        sync: SyncReconciler,
+        settings: Settings,
+        recorded: Object,
+        options: Options,
     ) -> None:
+        self._client = client
         self._poller = poller
         self._sync = sync
         self._settings = settings
@@ -42,6 +51,7 @@ class Intake:
         self._lineage = _lineage_check(recorded, options)
         self._last: Commit | None = None
         self._refusal = ""  # of the last commit
+        self._warning = ""  # about the charts' version, as last logged
         self._news = asyncio.Event()
 
     def wake(self) -> None:
@@ -49,9 +59,16 @@ class Intake:
 
     async def run(self) -> None:
         while True:
+            await self._warn_of_chart_version()
             await self._news.wait()
             self._news.clear()
             await self.hand_over()
+
+    async def _warn_of_chart_version(self) -> None:
+        warning = await chart_version_warning(self._client, self._last.snapshot if self._last else None)
+        if warning and warning != self._warning:
+            log.warning("%s", warning)
+        self._warning = warning
 
     async def hand_over(self) -> None:
         commit, error = self._poller.commit, self._poller.error

@@ -24,6 +24,7 @@ from gitops_ctl.prune.holds import some_of
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.leader_election import first_of
 from gitops_ctl.status.cluster_check import check_cluster
+from gitops_ctl.sync.chart_version import chart_version_warning
 from gitops_ctl.sync.commit import Commit, Lineage, Reader, settings_for_sync
 from gitops_ctl.sync.components import Writers, assemble
 from gitops_ctl.sync.options import Options
@@ -61,7 +62,8 @@ async def dry_run(
             changes = await simulate(writer, settings, loading, adopt=adopt, lineage=lineage)
             snapshot = await loading
             permissions = await missing_permissions(writer, snapshot)
-            notes = [*([phrase(warning)] if warning else []), *notes_on(writer, snapshot)]
+            warnings = warning, await chart_version_warning(client, snapshot)
+            notes = [*map(phrase, filter(None, warnings)), *notes_on(writer, snapshot)]
     return LivePlan(snapshot, changes, permissions, notes)
 
 

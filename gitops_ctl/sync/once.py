@@ -20,6 +20,7 @@ from gitops_ctl.runtime.leader_election import (
     open_leases,
 )
 from gitops_ctl.status.cluster_check import check_cluster
+from gitops_ctl.sync.chart_version import chart_version_warning
 from gitops_ctl.sync.commit import Reader, settings_for_sync
 from gitops_ctl.sync.components import Components, open_components
 from gitops_ctl.sync.options import Options
@@ -73,7 +74,10 @@ async def sync_once(
                 await parts.sync.start()
                 recorded = (parts.cache.get(parts.sync.key) or {}).get("status", {})
                 check = LineageCheck(recorded, ref_given=options.ref_given, move_from=options.move_from)
-                parts.sync.take(commit := await check.admit(await reading))
+                commit = await check.admit(await reading)
+                if warning := await chart_version_warning(client, commit.snapshot):
+                    log.warning("%s", warning)
+                parts.sync.take(commit)
                 parts.controllers.switch(controlling and commit.snapshot is not None)
                 waiter = Waiter(parts, tally, timeout, for_health=wait)
                 await first_of(parts.workers.queue.run(), waiter.until_quiet(), waiter.show(progress))
