@@ -6,7 +6,8 @@ from gitops_ctl.model.diagnostics import Problem, Severity
 from gitops_ctl.model.identity import Key
 
 ADMISSION_CHECKS = ("pod-security", "quota")
-WARNING_CHECKS = ("reference", "service-selector", "units", "label")  # the server accepts what these find
+# The server accepts what these find.
+WARNING_CHECKS = ("reference", "service-selector", "units", "label", "rollout")
 CHECKS = (
     *("schema", "api-version", "selector", "duplicate", "volume", "resources", "size", "schedule"),
     *ADMISSION_CHECKS,

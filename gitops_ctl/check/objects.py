@@ -11,6 +11,7 @@ from gitops_ctl.check.custom_schemas import object_schema, served_versions
 from gitops_ctl.check.faults import WARNING_CHECKS, ObjectFault
 from gitops_ctl.check.quota import LIMIT_RANGE, quota_faults
 from gitops_ctl.check.references import reference_faults
+from gitops_ctl.check.rollouts import rollout_faults
 from gitops_ctl.check.validator import Validator, follows_from
 from gitops_ctl.check.workloads import POD_AT
 from gitops_ctl.model.builtin import CRD, NAMESPACE, RESOURCE_QUOTA
@@ -60,6 +61,7 @@ def object_faults(
         if any(key[:2] in (RESOURCE_QUOTA, LIMIT_RANGE) for key in members):
             later += quota_faults({key: obj for key, obj in members.items() if "quota" not in skipped(key)})
         later += reference_faults(members, may_exist)
+        later += rollout_faults(members)
     faults += (each for each in later if not follows_from(each.problem, gaps.get(each.key, ())))
     return [each for each in faults if each.problem.check not in skipped(each.key)]
 
