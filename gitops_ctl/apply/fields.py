@@ -106,6 +106,7 @@ def _map_drifted(desired: dict[str, Any], live: Any, ours: Fields | None, theirs
         drifted(value, live.get(name), _below(ours, f"f:{name}"), _below(theirs, f"f:{name}"))
         or (name in _ORDERED and _is_reordered(value, live.get(name), _below(ours, f"f:{name}") or {}))
         for name, value in desired.items()
+        if value != live.get(name)
     )
 
 

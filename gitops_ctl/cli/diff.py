@@ -102,7 +102,6 @@ def _live(
     from gitops_ctl.git.local import LocalRepo
     from gitops_ctl.git.tree import WorkingTree
     from gitops_ctl.kube.connection import Address
-    from gitops_ctl.load.predictions import refused_by_admission
     from gitops_ctl.report.diagnostics import show
     from gitops_ctl.sync.dry_run import dry_run
     from gitops_ctl.sync.namespace_plan import plan_namespace
@@ -116,7 +115,7 @@ def _live(
     diagnostics = list(filter(plan.concerns, plan.snapshot.diagnostics))
     if any(each.severity == "error" and each.blocks_sync for each in diagnostics):
         _refuse(diagnostics, root)
-    show(admission := list(filter(plan.concerns, refused_by_admission(plan.snapshot))), root)
+    show(admission := list(filter(plan.concerns, plan.admission)), root)
     planned = review(
         plan.changes, snapshot=plan.snapshot, cluster=cluster, permissions=plan.permissions, notes=plan.notes
     )

@@ -207,7 +207,7 @@ class Controller(ABC):
             child
             for each in self.possible_children(key)
             if (child := self.cache.get(each))
-            and (key in parents(child) or (ownership.controller_of(child) or {}).get("uid") == uid(obj))
+            and ((ownership.controller_of(child) or {}).get("uid") == uid(obj) or key in parents(child))
         ]
 
     async def delete_children(self, obj: Object, children: Iterable[Object]) -> None:

@@ -23,6 +23,7 @@ class Cache:
         self.namespace = namespace
         self.denied: set[GroupKind] = set()
         self._unwatchable: set[Selector] = set()
+        self._indexes: dict[GroupKind, list[Callable[[Key], None]]] = {}
         self._indexers: list[Listener] = []
         self._subscribers: list[Listener] = []
         self._client = client
@@ -31,6 +32,10 @@ class Cache:
         self._lists: dict[Selector, asyncio.Task[Informer]] = {}
         self._watches: dict[Selector, asyncio.Task[None]] = {}
         self._following = False
+
+    def add_index(self, kind: GroupKind, update: Callable[[Key], None]) -> None:
+        """Calls `update` first of all when an object of this kind changes."""
+        self._indexes.setdefault(kind, []).append(update)
 
     def add_indexer(self, indexer: Listener) -> None:
         """For state that is derived from the cache. Every indexer hears of a change before any subscriber."""
@@ -146,6 +151,8 @@ class Cache:
             informer.set(key, obj if obj and informer.selector.matches(obj) else None)
 
     def _notify(self, key: Key, old: Object | None, new: Object | None) -> None:
+        for index in self._indexes.get(key.group_kind, ()):
+            index(key)
         for indexer in self._indexers:
             indexer(key, old, new)
         for subscriber in self._subscribers:
@@ -159,13 +166,12 @@ class Index:
         self, cache: Cache, kind: GroupKind, values_of: Callable[[Object], Iterable[Hashable]]
     ) -> None:
         self._cache = cache
-        self._kind = kind
         self._values_of = values_of
         self._keys: dict[Hashable, dict[Key, None]] = {}
         self._values: dict[Key, set[Hashable]] = {}
         for key in cache.of(kind):
-            self._update(key, None, None)
-        cache.add_indexer(self._update)
+            self._update(key)
+        cache.add_index(kind, self._update)
 
     def keys(self, value: Hashable) -> list[Key]:
         return list(self._keys.get(value, ()))
@@ -177,9 +183,7 @@ class Index:
         """The objects one by one, for a search that ends early. Do not hold it across an `await`."""
         return (obj for key in self._keys.get(value, ()) if (obj := self._cache.get(key)))
 
-    def _update(self, key: Key, _old: Object | None, _new: Object | None) -> None:
-        if key.group_kind != self._kind:
-            return
+    def _update(self, key: Key) -> None:
         obj = self._cache.get(key)
         before, after = self._values.pop(key, set()), set(self._values_of(obj) if obj else ())
         for value in before - after:

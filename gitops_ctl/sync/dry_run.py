@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from gitops_ctl.git.commit_tree import CommitTree
 from gitops_ctl.git.tree import Tree
 from gitops_ctl.kube.connection import Address, connect, open_cache
 from gitops_ctl.load.loader import Loader
+from gitops_ctl.load.predictions import refused_by_admission
 from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.diagnostics import Diagnostic, InvalidRepo
@@ -45,6 +47,7 @@ class LivePlan(NamedTuple):
     changes: list[Change]
     permissions: list[tuple[Key, Phrase]]  # that the installed daemon lacks
     notes: list[Phrase]
+    admission: list[Diagnostic]  # what a quota or Pod Security would refuse, which a dry run does not show
     concerns: Callable[[Diagnostic], bool] = lambda _: True  # whether a fault in the repo bears on the plan
 
 
@@ -54,7 +57,7 @@ async def dry_run(
     """`head` is the commit that the working tree is based on."""
     settings = settings_for_sync(tree, cluster)
     async with connect(address) as client:
-        loading = start_loading(tree, settings)
+        loading, admission = start_loading(tree, settings)
         discovery, recorded = await check_cluster(client, settings)
         lineage, warning = await foresee(recorded, head) if head else (None, "")
         async with open_cache(client, discovery) as cache:
@@ -64,7 +67,7 @@ async def dry_run(
             permissions = await missing_permissions(writer, snapshot)
             warnings = warning, await chart_version_warning(client, snapshot)
             notes = [*map(phrase, filter(None, warnings)), *notes_on(writer, snapshot)]
-    return LivePlan(snapshot, changes, permissions, notes)
+    return LivePlan(snapshot, changes, permissions, notes, await admission)
 
 
 async def simulate(
@@ -106,8 +109,13 @@ def notes_on(writer: DryRunWriter, snapshot: Snapshot) -> Iterator[Phrase]:
         yield phrase("Edits made by hand are not shown for what is suspended: {}", some_of(suspended))
 
 
-def start_loading(tree: Tree, settings: Settings) -> Awaitable[Snapshot]:
-    return asyncio.get_running_loop().run_in_executor(None, _load, tree, settings)
+def start_loading(tree: Tree, settings: Settings) -> tuple[Awaitable[Snapshot], Awaitable[list[Diagnostic]]]:
+    """The snapshot, and then what admission would say of it. Both are worked out while the server answers."""
+    thread = ThreadPoolExecutor(1)
+    loading = thread.submit(_load, tree, settings)
+    admission = thread.submit(lambda: [] if loading.exception() else refused_by_admission(loading.result()))
+    thread.shutdown(wait=False)
+    return asyncio.wrap_future(loading), asyncio.wrap_future(admission)
 
 
 def _load(tree: Tree, settings: Settings) -> Snapshot:

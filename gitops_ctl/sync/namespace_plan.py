@@ -75,7 +75,7 @@ async def plan_namespace(
 ) -> LivePlan:
     settings = settings_for_sync(tree, cluster)
     async with connect(address) as client:
-        loading = start_loading(tree, settings)
+        loading, admission = start_loading(tree, settings)
         discovery = await discover_as_member(client, settings)
         async with open_cache(client, discovery, namespace=namespace) as cache:
             view = _NamespaceView(cache, str(settings.name))
@@ -84,7 +84,9 @@ async def plan_namespace(
             writer = _MemberWriter(client, discovery, cache, OUR_FINALIZERS)
             changes = await simulate(writer, settings, narrowed, adopt=adopt)
             notes = [*view.notes, *notes_on(writer, snapshot)]
-    return LivePlan(snapshot, view.own_changes(snapshot, changes), [], notes, view.concerns(snapshot))
+    return LivePlan(
+        snapshot, view.own_changes(snapshot, changes), [], notes, await admission, view.concerns(snapshot)
+    )
 
 
 class _NamespaceView:
