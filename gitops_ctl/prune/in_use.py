@@ -13,23 +13,22 @@ from gitops_ctl.prune.intent import USED_BY_PODS, Intent, is_workload, needs
 
 
 class Users:
-    def __init__(
-        self, owned: Collection[Key], intent: Intent, cluster: Cluster, is_deleted: Callable[[Key], bool]
-    ) -> None:
+    def __init__(self, owned: Collection[Key], intent: Intent, cluster: Cluster) -> None:
         self._owned = owned
         self._intent = intent
         self._cluster = cluster
-        self._is_deleted = is_deleted
         self._rolled_out: set[Key] | None = None
 
-    def of_workloads(self, key: Key, holds: Mapping[Key, Hold]) -> Hold | None:
+    def of_workloads(
+        self, key: Key, holds: Mapping[Key, Hold], is_deleted: Callable[[Key], bool]
+    ) -> Hold | None:
         """The hold for the workloads that need the object. `holds` has those of the leaving workloads."""
         if key.group_kind not in USED_BY_PODS:
             return None
         if self._rolled_out is None:  # before any pod is listed, or a rollout could end in between
             rolling = (each for each in self._intent.snapshot.objects if each.group == DEPLOYMENT.group)
             self._rolled_out = {each for each in rolling if self._cluster.health(each).ready}
-        users = sorted(user for user in self._by_need.get(key, ()) if not self._is_deleted(user))
+        users = sorted(user for user in self._by_need.get(key, ()) if not is_deleted(user))
         if not users:
             awaits = tuple(sorted(self._not_yet_changed.get(key, ())))
             reason = f"it stays until {few_of(map(str, awaits))} has been changed not to use it"

@@ -48,12 +48,11 @@ class Plan:
         self._intent = intent
         self._cluster = cluster
         self._departures = departures = Departures(owned, intent, cluster, baseline)
-        self._users = Users(owned, intent, cluster, self._is_deleted)
+        self._users = Users(owned, intent, cluster)
         self.leaving = departures.objects
         self._turns = Turns(departures, intent.takes_namespace, cluster, baseline)
         self.orphans: dict[Key, str] = {}  # with the reason
         self.holds: dict[Key, Hold] = {}
-        self.fates = Fates(self.is_going, intent.is_approved, self._protection_reason)
         self._candidates: list[Key] = []
         self._going: set[Key] = set()
         self._failed: set[Key] = set()
@@ -76,6 +75,11 @@ class Plan:
         for key in self._candidates:
             if departures.apps[key] in intent.progress.waiting_apps and not self.is_stuck(key):
                 self._hold(key, waiting)
+
+    @property
+    def fates(self) -> Fates:
+        """Not stored: bound methods would make a cycle, which keeps the commit's snapshot in memory."""
+        return Fates(self.is_going, self._intent.is_approved, self._protection_reason)
 
     def first_to_judge(self) -> list[Key]:
         """A namespace is judged before anything in it goes, because its contents are held with it.
@@ -108,7 +112,7 @@ class Plan:
         """Whether the key's stage has to judge it. Holds the key if it has to wait for other deletions."""
         if key not in self.holds and (hold := self._turns.wait(key, self)):
             self._hold(key, hold)
-        if key not in self.holds and (hold := self._users.of_workloads(key, self.holds)):
+        if key not in self.holds and (hold := self._users.of_workloads(key, self.holds, self._is_deleted)):
             self._hold_unless_lifted(key, hold)
         return self.goes(key)
 
