@@ -57,11 +57,11 @@ class Pruner:
         baseline = await self._baseline(declared)
         snapshot = declared.snapshot
         never_applied = [key for key in snapshot.faulty if not self._cache.get(key)]
+        # A document with a mistyped kind may be refused before the server is ever asked about it.
+        unserved = (key for key in never_applied if not self._writer.discovery.find(key.group_kind))
+        unrecognised = [*self._documents.kinds.unrecognised, *unserved]
         waiting = set(map(self._inventory.app_of, self._documents.ordering.before_deletions()))
-        intent = Intent(
-            snapshot,
-            Progress(self._documents.kinds.unrecognised, never_applied, waiting, self._store.rewrites),
-        )
+        intent = Intent(snapshot, Progress(unrecognised, never_applied, waiting, self._store.rewrites))
         cluster = LiveCluster(self._writer, self._controllers, intent, lambda: self._is_superseded(declared))
         updates = self._updates.held(snapshot)
         plan = Plan(list(self._inventory.owned), intent, cluster, baseline, updates.documents)
