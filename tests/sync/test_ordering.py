@@ -304,7 +304,7 @@ def test_after_a_revert_the_hooks_run_in_their_order_again(repo, cluster, proxy)
     assert applied(proxy) == ["second"]
 
 
-def test_waits_follow_sites_that_another_syncs_controllers_run(make_repo, cluster):
+def test_waits_follow_sites_that_another_syncs_controllers_run(make_repo, cluster, eventually):
     name, repo, other = cluster.namespace(), make_repo(), make_repo()
     other.write("specs/a.yaml", specs.config_map(name, "other"))
     other.commit()
@@ -324,7 +324,9 @@ def test_waits_follow_sites_that_another_syncs_controllers_run(make_repo, cluste
 
     assert push(IMAGE, "migrate") == IMAGE
     assert push(NEW_IMAGE, "failing", code=1) == IMAGE
-    assert push(NEW_IMAGE, "migrate") == NEW_IMAGE == image(cluster.get("Deployment", name, "site"))
+    # A pass can still see the old failure, and give up, before the other daemon has noticed the Release.
+    eventually(lambda: push(NEW_IMAGE, "migrate", code=None) == NEW_IMAGE)
+    assert image(cluster.get("Deployment", name, "site")) == NEW_IMAGE
 
 
 def test_a_change_to_an_api_version_waits_for_the_crd_that_brings_it(repo, cluster):
