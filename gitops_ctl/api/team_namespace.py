@@ -11,11 +11,9 @@ from gitops_ctl.api.names import Annotations, Labels, NamespacedName, NamespaceN
 from gitops_ctl.api.resources import Cores, Memory, Quota
 from gitops_ctl.api.status import CommonStatus
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import NAMESPACE, RESOURCE_QUOTA, ROLE_BINDING
-from gitops_ctl.model.identity import GroupKind
+from gitops_ctl.model.builtin import LIMIT_RANGE, NAMESPACE, RESOURCE_QUOTA, ROLE_BINDING
 from gitops_ctl.model.order import Stage
 
-LIMIT_RANGE = GroupKind("", "LimitRange")
 POD_SECURITY = "pod-security.kubernetes.io/enforce"
 _LEVELS = ["privileged", "baseline", "restricted"]
 

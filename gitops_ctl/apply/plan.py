@@ -10,7 +10,7 @@ from gitops_ctl.apply.ignore import Rules
 from gitops_ctl.apply.placeholders import without_placeholders
 from gitops_ctl.apply.sharing import Sharing
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import DEPLOYMENT, RBAC
+from gitops_ctl.model.builtin import CLUSTER_ROLE, DEPLOYMENT
 from gitops_ctl.model.identity import GroupKind, Key, Object, digest
 from gitops_ctl.model.metadata import is_terminating, with_metadata
 from gitops_ctl.model.nested import dig
@@ -22,7 +22,6 @@ _WORKLOADS = (
     GroupKind("apps", "ReplicaSet"),
     GroupKind("", "ReplicationController"),
 )
-_CLUSTER_ROLE = GroupKind(RBAC, "ClusterRole")
 _UNMANAGED = ("apiVersion", "kind", "status")
 # The digest leaves these out, so that a change of one does not run a Job again.
 _BOOKKEEPING = (well_known.APP, well_known.IDENTITY, well_known.IGNORE)
@@ -168,7 +167,7 @@ def _as_sent(key: Key, desired: Object, claim: Claim) -> Object:
 
 def _is_aggregated(key: Key, body: Object) -> bool:
     """Whether the object is a ClusterRole whose rules Kubernetes writes."""
-    return key.group_kind == _CLUSTER_ROLE and bool(body.get("aggregationRule"))
+    return key.group_kind == CLUSTER_ROLE and bool(body.get("aggregationRule"))
 
 
 def _with_digests(key: Key, body: Object, whole: Object, claim: Claim) -> Object:

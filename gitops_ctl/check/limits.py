@@ -13,14 +13,13 @@ from gitops_ctl.api.website import HTTP_ROUTE
 from gitops_ctl.check import rbac
 from gitops_ctl.config.settings import App
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import CRD, RBAC, ROLE_BINDING
+from gitops_ctl.model.builtin import CLUSTER_ROLE, CRD, RBAC, ROLE_BINDING
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.nested import dig
 from gitops_ctl.render.faults import SpecFault
 
 ROLE = GroupKind(RBAC, "Role")
-_CLUSTER_ROLE = GroupKind(RBAC, "ClusterRole")
 _USER_ROLES = ("view", "edit", "admin")
 _ADOPT = ("metadata", "annotations", well_known.ADOPT)
 
@@ -164,7 +163,7 @@ class _Grants:
         for kind in KINDS.values():
             rules += rbac.grant(rbac.READ, {kind.group: kind.plural})
         for key, document in self._documents.items():
-            if key.group_kind == _CLUSTER_ROLE and any(
+            if key.group_kind == CLUSTER_ROLE and any(
                 dig(document.body, "metadata", "labels", f"{RBAC}/aggregate-to-{role}") == "true"
                 for role in _USER_ROLES
             ):
@@ -175,7 +174,7 @@ class _Grants:
         if entry == "ClusterRole/cluster-admin":
             return rbac.CLUSTER_ADMIN
         if name := entry.partition("/")[2]:
-            role = self._documents.get(_CLUSTER_ROLE.key("", name))
+            role = self._documents.get(CLUSTER_ROLE.key("", name))
             return rbac.rules_of(role.body) if role else []
         kind = GroupKind.parse(entry)
         return rbac.grant(rbac.READ | rbac.WRITE, {kind.group or "*": plural(kind.kind)})

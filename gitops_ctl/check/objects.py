@@ -9,12 +9,12 @@ from gitops_ctl.api.known_kinds import BUILT_IN, NEWEST_KUBERNETES, minor
 from gitops_ctl.check import pod_security, schemas
 from gitops_ctl.check.custom_schemas import object_schema, served_versions
 from gitops_ctl.check.faults import WARNING_CHECKS, ObjectFault
-from gitops_ctl.check.quota import LIMIT_RANGE, quota_faults
+from gitops_ctl.check.quota import quota_faults
 from gitops_ctl.check.references import reference_faults
 from gitops_ctl.check.rollouts import rollout_faults
 from gitops_ctl.check.validator import Validator, follows_from
 from gitops_ctl.check.workloads import POD_AT
-from gitops_ctl.model.builtin import CRD, NAMESPACE, RESOURCE_QUOTA
+from gitops_ctl.model.builtin import CRD, LIMIT_RANGE, NAMESPACE, RESOURCE_QUOTA
 from gitops_ctl.model.diagnostics import FieldPath, Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.nested import dig

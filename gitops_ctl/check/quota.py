@@ -9,13 +9,18 @@ from gitops_ctl.api.known_kinds import plural
 from gitops_ctl.check.faults import ObjectFault
 from gitops_ctl.check.limit_ranges import Amounts, LimitRanges, stated
 from gitops_ctl.check.workloads import containers, items, pod_spec, thousandths
-from gitops_ctl.model.builtin import AUTOSCALER, DEPLOYMENT, RESOURCE_QUOTA, SERVICE, VOLUME_CLAIM
+from gitops_ctl.model.builtin import (
+    AUTOSCALER,
+    DEPLOYMENT,
+    LIMIT_RANGE,
+    RESOURCE_QUOTA,
+    SERVICE,
+    VOLUME_CLAIM,
+)
 from gitops_ctl.model.diagnostics import FieldPath, Problem
-from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.nested import dig
 from gitops_ctl.model.quantity import canonical
-
-LIMIT_RANGE = GroupKind("", "LimitRange")
 
 _ONE = 1000
 # A quota on one of these refuses every pod with a container that does not set it.

@@ -5,11 +5,12 @@ from functools import lru_cache
 from math import ceil
 from typing import Any, NamedTuple
 
-from gitops_ctl.model.builtin import CONFIG_MAP, SECRET, VOLUME_CLAIM
+from gitops_ctl.model.builtin import SECRET, VOLUME_CLAIM
 from gitops_ctl.model.diagnostics import FieldPath
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.nested import dig
 from gitops_ctl.model.quantity import Quantity, parse
+from gitops_ctl.render.pod import CONFIG_REFERENCES
 
 SERVICE_ACCOUNT = GroupKind("", "ServiceAccount")
 
@@ -23,15 +24,7 @@ POD_AT: dict[tuple[str, str], tuple[str, ...]] = {
 }
 """For each workload kind, the path of its pod template."""
 
-_REFERENCES = {
-    "configMapKeyRef": CONFIG_MAP,
-    "configMapRef": CONFIG_MAP,
-    "configMap": CONFIG_MAP,
-    "secretKeyRef": SECRET,
-    "secretRef": SECRET,
-    "secret": SECRET,
-    "persistentVolumeClaim": VOLUME_CLAIM,
-}
+_REFERENCES = {**CONFIG_REFERENCES, "persistentVolumeClaim": VOLUME_CLAIM}
 _NAME_FIELDS = ("name", "secretName", "claimName")
 
 

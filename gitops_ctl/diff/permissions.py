@@ -8,13 +8,12 @@ from gitops_ctl.api import known_kinds
 from gitops_ctl.api.kinds import ALL_KINDS, KINDS
 from gitops_ctl.diff.findings import Phrase, phrase
 from gitops_ctl.load.snapshot import Snapshot
-from gitops_ctl.model.builtin import CRD, RBAC
+from gitops_ctl.model.builtin import CLUSTER_ROLE, CRD, RBAC
 from gitops_ctl.model.identity import GroupKind, Key, Object
 
 if TYPE_CHECKING:
     from gitops_ctl.apply.writer import Writer
 
-CLUSTER_ROLE = GroupKind(RBAC, "ClusterRole")
 ROLE = GroupKind(RBAC, "Role")
 
 # Every daemon manages these and our own kinds, whether or not its repo has them yet.

@@ -13,7 +13,6 @@ from gitops_ctl.apply.plan import Claim, with_digest
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.config.settings import SETTINGS_FILE
 from gitops_ctl.diff.permissions import (
-    CLUSTER_ROLE,
     MANAGE,
     Permission,
     Plurals,
@@ -29,7 +28,7 @@ from gitops_ctl.install.dropped_options import refuse_forgotten
 from gitops_ctl.kube.connection import Address
 from gitops_ctl.load.loader import Loader
 from gitops_ctl.load.snapshot import Snapshot
-from gitops_ctl.model.builtin import NAMESPACE, SECRET
+from gitops_ctl.model.builtin import CLUSTER_ROLE, NAMESPACE, SECRET
 from gitops_ctl.model.changes import Change
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import GroupKind, Object

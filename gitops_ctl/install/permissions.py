@@ -8,7 +8,6 @@ from gitops_ctl.api.git_sync import KIND as GIT_SYNC
 from gitops_ctl.api.kinds import ALL_KINDS, SPEC_KINDS
 from gitops_ctl.api.suspension import KIND as SUSPENSION
 from gitops_ctl.diff.permissions import (
-    CLUSTER_ROLE,
     EVERYDAY_CLUSTER_ROLES,
     EVERYDAY_KINDS,
     MANAGE,
@@ -17,7 +16,7 @@ from gitops_ctl.diff.permissions import (
     Plurals,
     plural,
 )
-from gitops_ctl.model.builtin import CRD, VOLUME
+from gitops_ctl.model.builtin import CLUSTER_ROLE, CRD, VOLUME
 from gitops_ctl.model.identity import GroupKind, Object
 from gitops_ctl.runtime.leader_election import CONTROLLERS_LEASE, sync_lease_name
 

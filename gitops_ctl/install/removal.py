@@ -15,14 +15,14 @@ from gitops_ctl.apply.writer import Writer
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.controllers.all_kinds import CHILD_KINDS
 from gitops_ctl.controllers.controller import all_of
-from gitops_ctl.diff.permissions import CLUSTER_ROLE, ROLE
+from gitops_ctl.diff.permissions import ROLE
 from gitops_ctl.install.daemon_manifests import DAEMON_OF, EDIT_ROLE, VIEW_ROLE
 from gitops_ctl.kube import lease
 from gitops_ctl.kube.client import METADATA_LIST
 from gitops_ctl.kube.connection import Address
 from gitops_ctl.kube.lease import LEASES, Lease
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import DEPLOYMENT, RBAC, ROLE_BINDING, SERVICE
+from gitops_ctl.model.builtin import CLUSTER_ROLE, DEPLOYMENT, RBAC, ROLE_BINDING, SERVICE
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import finalizers, owner_references

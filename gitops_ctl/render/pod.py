@@ -3,7 +3,7 @@
 from gitops_ctl.model.builtin import CONFIG_MAP, SECRET
 from gitops_ctl.model.identity import Key, Object
 
-_REFERENCES = {
+CONFIG_REFERENCES = {
     "configMapKeyRef": CONFIG_MAP,
     "configMapRef": CONFIG_MAP,
     "configMap": CONFIG_MAP,
@@ -35,10 +35,10 @@ def reads(deployment: Object, *, optional: bool = True) -> list[Key]:
         return []
     namespace = deployment["metadata"].get("namespace", "")
     keys = {
-        _REFERENCES[field].key(namespace, name)
+        CONFIG_REFERENCES[field].key(namespace, name)
         for source in sources
         for field, reference in source.items()
-        if field in _REFERENCES
+        if field in CONFIG_REFERENCES
         and isinstance(reference, dict)
         and (optional or not reference.get("optional"))
         if isinstance(name := reference.get("secretName", reference.get("name")), str)

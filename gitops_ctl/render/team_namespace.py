@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from gitops_ctl.api.kinds import TEAM_NAMESPACE
 from gitops_ctl.api.resources import amounts
-from gitops_ctl.api.team_namespace import LIMIT_RANGE, POD_SECURITY
+from gitops_ctl.api.team_namespace import POD_SECURITY
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import NAMESPACE, RBAC, RESOURCE_QUOTA, ROLE_BINDING
+from gitops_ctl.model.builtin import LIMIT_RANGE, NAMESPACE, RBAC, RESOURCE_QUOTA, ROLE_BINDING
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.render.child import child
 from gitops_ctl.render.renderer import Pass, Rendered, Renderer

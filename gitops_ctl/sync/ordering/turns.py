@@ -148,8 +148,7 @@ class Ordering:
 
     async def _repair_drift(self, key: Key, apply: Apply) -> None:
         live, last = self._cache.get(key), self._last_applied.get(key)
-        # A hand edit may have removed the digest. Another digest is of a commit that another process applied.
-        if live and not (last and applied_digest(live) in (None, applied_digest(last.body))):
+        if live and not (last and last.is_true_of(live)):
             last = await self._read_back(live)
         if last:
             self._last_applied[key] = last
