@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 from itertools import islice
 
-from gitops_ctl.apply.health import Health, StorageClasses, health
+from gitops_ctl.apply.health import Health, StorageClasses
 from gitops_ctl.apply.health_inputs import storage_classes
+from gitops_ctl.controllers.lag import CurrentHealth
 from gitops_ctl.controllers.website import CLEANUP_FAILED
 from gitops_ctl.kube.client import Client
 from gitops_ctl.model.changes import Action, Change
@@ -32,6 +33,7 @@ class Waiter:
     def __init__(self, parts: Components, tally: Tally, timeout: float, *, for_health: bool) -> None:
         self._sync = parts.sync
         self._cache = parts.cache
+        self._health = CurrentHealth(parts.cache)
         self._queue = parts.workers.queue
         self._tally = tally
         self._timeout = timeout
@@ -74,7 +76,7 @@ class Waiter:
         objects = {
             key: self._cache.get(key) for key in keys if not isinstance(status.errors.get(key), Failure)
         }
-        states = {key: health(obj, self._storage_classes) for key, obj in objects.items() if obj}
+        states = {key: self._health.of(obj, self._storage_classes) for key, obj in objects.items() if obj}
         return {key: state for key, state in states.items() if not state.ready}
 
     async def unfinished(self, status: SyncStatus, client: Client) -> list[Change]:

@@ -1,7 +1,8 @@
 """A running daemon as its operator sees it, and a small platform with every kind in it."""
 
 import re
-from contextlib import closing
+import signal
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -25,6 +26,14 @@ class Daemon:
 
     def logged(self, pattern):
         return eventually(lambda: re.search(pattern, self.log))
+
+    @contextmanager
+    def paused(self):
+        self.process.signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.signal(signal.SIGCONT)
 
     def http(self, path, body=None, headers=None):
         """The status and the text. With a body it is a POST."""

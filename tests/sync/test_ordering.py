@@ -304,29 +304,39 @@ def test_after_a_revert_the_hooks_run_in_their_order_again(repo, cluster, proxy)
     assert applied(proxy) == ["second"]
 
 
-def test_waits_follow_sites_that_another_syncs_controllers_run(make_repo, cluster, eventually):
+def test_waits_follow_sites_that_another_syncs_controllers_run(make_repo, cluster):
     name, repo, other = cluster.namespace(), make_repo(), make_repo()
     other.write("specs/a.yaml", specs.config_map(name, "other"))
     other.commit()
-    Daemon(other, cluster).logged("running the controllers")
+    daemon = Daemon(other, cluster, "--lease-seconds", 3600)
+    daemon.logged("running the controllers")
     repo.settings(specs=["specs", {"path": "later", "dependsOn": ["specs"]}])
 
-    def push(version, command, **options):
+    def commit(version, command):
         template = {"image": version, "migrate": {"command": [command], "retries": 0}}
         repo.write("later/all.yaml", specs.config_map(name, "later", version=version))
-        bound = (
+        return (
             specs.release(name, "r", template=template),
             specs.target(name, "t"),
             specs.profile(name, "p", "r"),
         )
-        sync(repo, *bound, flags=["--timeout", "30"], **options)
+
+    def push(version, command, **options):
+        sync(repo, *commit(version, command), flags=["--timeout", "30"], **options)
         return cluster.get("ConfigMap", name, "later")["data"]["version"]
+
+    def push_briefly(version, command):
+        return sync(repo, *commit(version, command), flags=["--wait", "--timeout", "0.2"], code=1)
 
     assert push(IMAGE, "migrate") == IMAGE
     assert push(NEW_IMAGE, "failing", code=1) == IMAGE
-    # A pass can still see the old failure, and give up, before the other daemon has noticed the Release.
-    eventually(lambda: push(NEW_IMAGE, "migrate", code=None) == NEW_IMAGE)
-    assert image(cluster.get("Deployment", name, "site")) == NEW_IMAGE
+    with daemon.paused():
+        outcome = push_briefly(NEW_IMAGE, "migrate")
+    assert "stalled" not in str(outcome.failed) and "migration" not in str(outcome.held)
+    assert push(NEW_IMAGE, "migrate") == NEW_IMAGE == image(cluster.get("Deployment", name, "site"))
+    with daemon.paused():
+        outcome = push_briefly(IMAGE, "migrate")
+    assert "has yet to follow a change" in outcome.failed[f"Profile/{name}/p"]
 
 
 def test_a_change_to_an_api_version_waits_for_the_crd_that_brings_it(repo, cluster):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gitops_ctl.api.kinds import WEBSITE
 from gitops_ctl.apply.health import StorageClasses, has_succeeded, health
 from gitops_ctl.apply.health_inputs import storage_classes
-from gitops_ctl.controllers.lag import lags
+from gitops_ctl.controllers.lag import CurrentHealth
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model.builtin import DEPLOYMENT, JOB, VOLUME_CLAIM
 from gitops_ctl.model.identity import Key, Object
@@ -34,6 +34,7 @@ class Gate:
     def __init__(self, cache: Cache, events: EventStream) -> None:
         self._cache = cache
         self._events = events
+        self._health = CurrentHealth(cache)
         self._graph = DependencyGraph()
         self._applied: dict[Key, bool] = {}  # from the present commit; True if there is no health to wait for
         self._unready: dict[Barrier, dict[Key, bool]] = {}  # of the barriers asked about; True if stalled
@@ -92,7 +93,9 @@ class Gate:
                 yield from (Wait(key, *wait) for key in keys)
 
     def _explain(self, barrier: Barrier) -> tuple[Key | None, str, bool]:
-        unready = {} if barrier.is_broken else self._unready_in(barrier)
+        noted = {} if barrier.is_broken else self._unready_in(barrier)
+        # A Release or ConfigMap that was applied since may be about to end a stall.
+        unready = {key: stalled and bool(self._stall(key)) for key, stalled in noted.items()}
         message = f"it waits for {barrier.name}"
         if not unready:
             return None, message, barrier.is_broken
@@ -118,9 +121,10 @@ class Gate:
         is_applied = key in self._applied or key not in self._graph.app_of  # a binding applies its Website
         if not is_applied or (live := self._cache.get(key)) is None:
             return False
-        if key.group_kind == WEBSITE and lags(self._cache, live):
-            return False
         state = health(live, self._storage_classes)
+        # A barrier that has a binding or Profile also has its Websites, which show whether it is ready.
+        if state.stalled or key.group_kind == WEBSITE:
+            state = self._health.of(live, self._storage_classes)
         if state.ready and key.group_kind == JOB and not has_succeeded(live):
             return False  # it is suspended, as a queue such as Kueue does until its turn
         return None if state.ready else state.stalled
