@@ -155,7 +155,7 @@ class Daemon:
                     poller.poke()
 
             parts.cache.subscribe(notice_push)
-            await parts.sync.start()
+            await parts.sync.start(recorded)
             parts.cache.follow()
             # Before any work, so that no commit is pruned or reported ahead of its children.
             await leases.controllers.try_acquire()

@@ -1,15 +1,19 @@
 """Everything this process knows of the cluster: its informers, read as one, and indexes over them."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Coroutine, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import Context
+from typing import Any, TypeVar
 
 from gitops_ctl.kube.client import Client
 from gitops_ctl.kube.discovery import Discovery
 from gitops_ctl.kube.errors import ApiError
-from gitops_ctl.kube.informer import Informer, Listener, Selector, version_of
+from gitops_ctl.kube.informer import Informer, Listener, Listing, Selector, version_of
 from gitops_ctl.model.builtin import NAMESPACE
 from gitops_ctl.model.identity import GroupKind, Key, Object
+
+Result = TypeVar("Result")
 
 
 class Cache:
@@ -30,6 +34,7 @@ class Cache:
         self._discovery = discovery
         self._informers: dict[tuple[str, str], list[Informer]] = {}
         self._lists: dict[Selector, asyncio.Task[Informer]] = {}
+        self._prefetched: dict[Selector, asyncio.Task[Listing]] = {}
         self._watches: dict[Selector, asyncio.Task[None]] = {}
         self._following = False
 
@@ -55,19 +60,38 @@ class Cache:
 
     def start_tracking(self, selector: Selector) -> asyncio.Task[Informer]:
         if selector not in self._lists:
-            # A fresh context: the informer outlives whatever task happened to ask for it first.
-            task = self._lists[selector] = asyncio.create_task(self._list(selector), context=Context())
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())  # `track` reports it
+            self._lists[selector] = _start(self._list(selector, self._prefetched.pop(selector, None)))
         return self._lists[selector]
 
-    async def _list(self, selector: Selector) -> Informer:
+    @contextmanager
+    def prefetching(self, selectors: Iterable[Selector]) -> Iterator[None]:
+        """Lists these now, for the case that they are tracked in the block, which must not write to them.
+
+        On a busy server a list first waits up to 100 ms for the server's own cache, so lists go together.
+        """
+        for selector in () if self.namespace else set(selectors).difference(self._lists):
+            if self._discovery.find(selector.kind):
+                self._prefetched[selector] = _start(self._informer(selector).fetch())
+        try:
+            yield
+        finally:
+            self.drop_prefetched()
+
+    def drop_prefetched(self) -> None:
+        while self._prefetched:
+            self._prefetched.popitem()[1].cancel()
+
+    def _informer(self, selector: Selector) -> Informer:
         narrowed = selector._replace(namespace=self.namespace or selector.namespace)
-        informer = Informer(self._client, self._discovery, narrowed, self._notify)
+        return Informer(self._client, self._discovery, narrowed, self._notify)
+
+    async def _list(self, selector: Selector, prefetched: asyncio.Task[Listing] | None) -> Informer:
+        informer = self._informer(selector)
         informers = self._informers.setdefault(selector.kind, [])
         informers.append(informer)
         try:
             if not self.namespace:
-                await informer.relist()
+                await informer.relist(prefetched)
             elif not await self._list_in_namespace(informer):
                 self._unwatchable.add(selector)
         except BaseException:
@@ -157,6 +181,13 @@ class Cache:
             indexer(key, old, new)
         for subscriber in self._subscribers:
             subscriber(key, old, new)
+
+
+def _start(work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+    # A fresh context: an informer outlives whatever task happened to ask for it first.
+    task = asyncio.create_task(work, context=Context())
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())  # `track` reports it
+    return task
 
 
 class Index:

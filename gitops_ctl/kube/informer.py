@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import random
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from gitops_ctl.kube.client import Client
@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 Listener = Callable[[Key, Object | None, Object | None], None]
 """Called with the key, the old object and the new object."""
+Listing = tuple[dict[Key, Object], str]
+"""The objects, and the list's resourceVersion."""
 
 _LONGEST_PAUSE = 5.0
 
@@ -77,18 +79,21 @@ class Informer:
         newer = old is None or version_of(obj) > version_of(old) or not version_of(obj)
         return newer and uid(obj) not in self._deleted
 
-    async def relist(self) -> None:
-        """Replaces the objects with a fresh list. A kind that the server does not serve has no objects."""
-        before, deleted = dict(self.objects), set(self._deleted)
-        listed: dict[Key, Object] = {}
-        version = ""
+    async def fetch(self) -> Listing:
+        """A fresh list, which is not stored. A kind that the server does not serve has no objects."""
         if resource := self._discovery.find(self.selector.kind):
             try:
                 items, version = await self._client.list_all(self._path(resource), self.selector.params)
-                listed = {Key.of(resource.typed(item)): item for item in items}
+                return {Key.of(resource.typed(item)): item for item in items}, version
             except ApiError as error:
                 if error.code != 404:
                     raise
+        return {}, ""
+
+    async def relist(self, fetching: Awaitable[Listing] | None = None) -> None:
+        """Replaces the objects with a fresh list, or with one that is already on its way."""
+        before, deleted = dict(self.objects), set(self._deleted)
+        listed, version = await (fetching or self.fetch())
         self._position = {"metadata": {"resourceVersion": version}}
         self._deleted -= deleted
         for key in [*listed, *(self.objects.keys() - listed.keys())]:

@@ -62,7 +62,7 @@ async def dry_run(
         lineage, warning = await foresee(recorded, head) if head else (None, "")
         async with open_cache(client, discovery) as cache:
             writer = DryRunWriter(client, discovery, cache, OUR_FINALIZERS)
-            changes = await simulate(writer, settings, loading, adopt=adopt, lineage=lineage)
+            changes = await simulate(writer, settings, loading, recorded, adopt=adopt, lineage=lineage)
             snapshot = await loading
             permissions = await missing_permissions(writer, snapshot)
             warnings = warning, await chart_version_warning(client, snapshot)
@@ -74,6 +74,7 @@ async def simulate(
     writer: DryRunWriter,
     settings: Settings,
     snapshot: Awaitable[Snapshot],
+    recorded: Object,
     *,
     adopt: bool,
     lineage: Lineage | None = None,
@@ -82,7 +83,7 @@ async def simulate(
     options, tally = Options(adopt=adopt, hook=_AssumedHook()), Tally()
     parts = assemble(settings, Writers(writer, writer), options, EventStream(), only_own_specs=True)
     parts.events.subscribe(Change, tally.note)
-    await parts.sync.start()
+    await parts.sync.start(recorded)
     parts.sync.take(Commit(_REVISION, await snapshot, lineage=lineage))
     parts.controllers.switch(True)
     await first_of(parts.workers.queue.run(), parts.workers.queue.idle())

@@ -82,7 +82,7 @@ async def plan_namespace(
             await view.prepare()
             narrowed = view.narrowed(snapshot := await loading)
             writer = _MemberWriter(client, discovery, cache, OUR_FINALIZERS)
-            changes = await simulate(writer, settings, narrowed, adopt=adopt)
+            changes = await simulate(writer, settings, narrowed, {}, adopt=adopt)
             notes = [*view.notes, *notes_on(writer, snapshot)]
     return LivePlan(
         snapshot, view.own_changes(snapshot, changes), [], notes, await admission, view.concerns(snapshot)

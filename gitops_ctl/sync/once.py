@@ -54,7 +54,7 @@ async def sync_once(
         log.info("syncing %s at %s to %s", name, tree.commit[:12], describe(client))
         # The server gets on with our requests while the commit is read.
         reading = asyncio.get_running_loop().run_in_executor(None, Reader(settings).read, tree, tree.commit)
-        discovery, _ = await check_cluster(client, settings)
+        discovery, last_seen = await check_cluster(client, settings)
         if not await _acquire(leases.sync):
             raise Fatal(
                 f"the sync '{name}' is being run by a daemon on {leases.sync.holder.split()[1]}: "
@@ -71,7 +71,7 @@ async def sync_once(
             async with open_components(client, discovery, settings, leases, options) as parts:
                 parts.events.subscribe(Change, partial(_count_if_own, parts, tally))
                 parts.cache.subscribe(partial(_count_finished_deletion, parts, tally))
-                await parts.sync.start()
+                await parts.sync.start(last_seen)
                 recorded = (parts.cache.get(parts.sync.key) or {}).get("status", {})
                 check = LineageCheck(recorded, ref_given=options.ref_given, move_from=options.move_from)
                 commit = await check.admit(await reading)

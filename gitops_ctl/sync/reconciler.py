@@ -6,12 +6,14 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple
 
 from gitops_ctl.api.kind import Kind
+from gitops_ctl.api.kinds import ALL_KINDS
 from gitops_ctl.apply import crds
 from gitops_ctl.apply.applier import Applier
 from gitops_ctl.apply.writer import Writer
-from gitops_ctl.controllers.all_kinds import BUILT_IN_SELECTORS, OUR_CRDS, declared_selector
+from gitops_ctl.controllers.all_kinds import BUILT_IN_SELECTORS, CHILD_SELECTORS, OUR_CRDS, declared_selector
 from gitops_ctl.controllers.manager import ControllerManager, ControllersSwitched
 from gitops_ctl.kube.informer import Selector
+from gitops_ctl.model.builtin import CRD
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import GroupKind, Key, Object
@@ -30,7 +32,7 @@ from gitops_ctl.sync.pruning.pruner import Pruner
 from gitops_ctl.sync.pruning.update_guard import UpdateGuard
 from gitops_ctl.sync.reporting.reporter import Reporter
 from gitops_ctl.sync.reporting.status import Phase, SyncStatus
-from gitops_ctl.sync.store import GitSyncStore
+from gitops_ctl.sync.store import GitSyncStore, recorded_kinds
 from gitops_ctl.sync.triggers import Triggers
 
 log = logging.getLogger(__name__)
@@ -96,27 +98,39 @@ class SyncReconciler:
     def declared(self) -> Declared | None:
         return self._inventory.declared
 
-    async def start(self) -> None:
-        """Installs our CRDs and fills the cache."""
-        for selector in BUILT_IN_SELECTORS:
-            self._cache.start_tracking(selector)
+    async def start(self, recorded: Object) -> None:
+        """Installs our CRDs and fills the cache. `recorded` is the GitSync's status as last seen."""
+        cache = self._cache
+        cache.start_tracking(OUR_CRDS)
+        with cache.prefetching(
+            [*map(Selector, ALL_KINDS), *map(declared_selector, recorded_kinds(recorded))]
+        ):
+            for selector in (*BUILT_IN_SELECTORS, *CHILD_SELECTORS):
+                if self._writer.discovery.find(selector.kind):
+                    cache.start_tracking(selector)
+            await self._install_crds()
+            await cache.track(*BUILT_IN_SELECTORS, *(Selector(kind.group_kind) for kind in self._kinds))
+            self._store.recall()
+            # A controller must see what is about to be handed to it. Pruning reports a list that fails.
+            await asyncio.gather(*self._track(self._store.kinds), return_exceptions=True)
+        self._cache.subscribe(self._triggers.notice)
+        self._workers.wake(Task(DEFINITIONS, self.key), Stage.DEFINITIONS)
+        self._progress.move_on()
+
+    async def _install_crds(self) -> None:
         await self._cache.track(OUR_CRDS)
         foreign = await crds.foreign_groups(self._writer)
         self._documents.kinds.foreign_groups = foreign
         self._kinds = crds.installable(foreign)
         for group in sorted(foreign):
             log.warning("something else provides the API %s here, so its kinds are left alone", group)
+        before = dict(self._cache.of(CRD))
         try:
             await crds.install(self._writer, self._kinds)
         except Failure as failure:
             raise Fatal(str(failure)) from failure
-        await self._cache.track(*BUILT_IN_SELECTORS, *(Selector(kind.group_kind) for kind in self._kinds))
-        self._store.recall()
-        # A controller must see what is about to be handed to it. Pruning reports a list that fails.
-        await asyncio.gather(*self._track(self._store.kinds), return_exceptions=True)
-        self._cache.subscribe(self._triggers.notice)
-        self._workers.wake(Task(DEFINITIONS, self.key), Stage.DEFINITIONS)
-        self._progress.move_on()
+        if self._cache.of(CRD) != before:  # the server reads an object through its kind's schema
+            self._cache.drop_prefetched()
 
     def take(self, commit: Commit) -> None:
         """Starts on a commit, whatever was under way. Only what it changes is queued."""

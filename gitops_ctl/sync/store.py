@@ -15,6 +15,10 @@ from gitops_ctl.sync.reporting.status import State, SyncStatus
 from gitops_ctl.sync.reporting.status_fields import status_fields
 
 
+def recorded_kinds(status: Object) -> set[GroupKind]:
+    return set(map(GroupKind.parse, status.get("kinds", ())))
+
+
 class GitSyncStore:
     def __init__(self, writer: Writer, name: str, cluster: str | None, source: str) -> None:
         self.key = KIND.group_kind.key("", name)
@@ -46,7 +50,7 @@ class GitSyncStore:
 
     def recall(self) -> None:
         """Takes up what the last run left."""
-        self.kinds = set(map(GroupKind.parse, self.status.get("kinds", ())))
+        self.kinds = recorded_kinds(self.status)
         self.jobs.recall(self.status.get("startedJobs", {}))
         self.hook_runs = {name: dict(run) for name, run in self.status.get("hookRuns", {}).items()}
         own = ("observedGeneration", "conditions", "suspended")
