@@ -126,7 +126,7 @@ class Applier:
 
     def _plan(self, key: Key, desired: Object, live: Object | None, claim: Claim) -> Step | None:
         settled = self._settled.get(key)
-        if live and settled == _seen(desired, live, claim):
+        if live and settled and settled == _seen(desired, live, claim):
             return None
         refused = self._refused.get(key)
         if refused and refused[0] == _attempt(desired, live, claim):

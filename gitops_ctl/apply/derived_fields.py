@@ -8,10 +8,10 @@ from gitops_ctl.model.identity import GroupKind, Object
 from gitops_ctl.model.nested import dig
 
 NETWORK_POLICY = GroupKind("networking.k8s.io", "NetworkPolicy")
-_POD_SPECS: tuple[Path, ...] = (
-    ("f:spec", "f:template", "f:spec"),
-    ("f:spec", "f:jobTemplate", "f:spec", "f:template", "f:spec"),
-)
+_POD_SPECS: dict[Path, tuple[str, ...]] = {
+    tuple(f"f:{name}" for name in names): names
+    for names in (("spec", "template", "spec"), ("spec", "jobTemplate", "spec", "template", "spec"))
+}
 
 
 def with_derived_fields(kind: GroupKind, body: Object) -> Object:
@@ -19,8 +19,8 @@ def with_derived_fields(kind: GroupKind, body: Object) -> Object:
     if kind == NETWORK_POLICY and body.get("spec") and not dig(body, "spec", "policyTypes"):
         types = ["Ingress", "Egress"] if dig(body, "spec", "egress") else ["Ingress"]
         body = with_value(body, ("f:spec", "f:policyTypes"), types)
-    for path in _POD_SPECS if kind.group in ("apps", "batch") else ():
-        pod = value_at(body, path)
+    for path, names in _POD_SPECS.items() if kind.group in ("apps", "batch") else ():
+        pod = dig(body, *names)
         if (account := dig(pod, "serviceAccount")) and not pod.get("serviceAccountName"):
             body = with_value(body, (*path, "f:serviceAccountName"), account)
     return body

@@ -3,8 +3,10 @@
 import re
 import uuid
 from dataclasses import replace
+from typing import cast
 
 import jsonpatch
+import msgspec
 
 from gitops_ctl.apply import ownership
 from gitops_ctl.apply.json_patch import Operation
@@ -97,11 +99,13 @@ class DryRunWriter(Writer):
         self, live: Object, operations: list[Operation], *, subresource: str = "", manager: str = ""
     ) -> Object:
         key = Key.of(live)
-        obj: Object = jsonpatch.apply_patch(live, [each for each in operations if each["op"] != "test"])
+        # Unlike jsonpatch's own copy, this one keeps apart the equal parts that the cache shares.
+        obj, changes = msgspec.to_builtins([live, [each for each in operations if each["op"] != "test"]])
+        obj = jsonpatch.apply_patch(obj, changes, in_place=True)
         if ownership.entries(obj) != ownership.entries(live):
             self._handed_over.add(key)
         self._assume(key, obj)
-        return obj
+        return cast(Object, obj)
 
     def has_happened(self, outcome: object) -> bool:
         return True

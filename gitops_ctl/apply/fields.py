@@ -102,12 +102,14 @@ def _map_drifted(desired: dict[str, Any], live: Any, ours: Fields | None, theirs
     # If we own the map as a leaf, it is atomic and still ours, unless all its keys were taken or removed.
     if ours == {} and not theirs and any(name in live or value in _BLANK for name, value in desired.items()):
         return False
-    return any(
-        drifted(value, live.get(name), _below(ours, f"f:{name}"), _below(theirs, f"f:{name}"))
-        or (name in _ORDERED and _is_reordered(value, live.get(name), _below(ours, f"f:{name}") or {}))
-        for name, value in desired.items()
-        if value != live.get(name)
-    )
+    for name, value in desired.items():
+        if value != (found := live.get(name)):
+            own = _below(ours, field := f"f:{name}")
+            if drifted(value, found, own, _below(theirs, field)):
+                return True
+            if name in _ORDERED and _is_reordered(value, found, own or {}):
+                return True
+    return False
 
 
 def _is_reordered(desired: Any, live: Any, ours: Fields) -> bool:

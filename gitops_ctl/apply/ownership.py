@@ -173,7 +173,10 @@ def is_child(obj: Object) -> bool:
 
 
 def controller_of(obj: Object) -> Object | None:
-    return next((reference for reference in owner_references(obj) if reference.get("controller")), None)
+    for reference in owner_references(obj):
+        if reference.get("controller"):
+            return reference
+    return None
 
 
 def owner_key(reference: Object, namespace: str) -> Key:

@@ -201,14 +201,15 @@ class Controller(ABC):
         return child_keys(key)
 
     def children_of(self, obj: Object) -> list[Object]:
-        """The spec's live children. One with only its owner reference left counts: it would be collected."""
-        key = Key.of(obj)
-        return [
-            child
-            for each in self.possible_children(key)
-            if (child := self.cache.get(each))
-            and ((ownership.controller_of(child) or {}).get("uid") == uid(obj) or key in parents(child))
-        ]
+        keys = filter(self.cache.get, self.possible_children(Key.of(obj)))
+        return [child for key in keys if (child := self.live_child(obj, key))]
+
+    def live_child(self, obj: Object, key: Key) -> Object | None:
+        """The object, if it is the spec's. An owner reference is enough: it would be collected."""
+        if (child := self.cache.get(key)) is None:
+            return None
+        is_referring = (ownership.controller_of(child) or {}).get("uid") == uid(obj)
+        return child if is_referring or Key.of(obj) in parents(child) else None
 
     async def delete_children(self, obj: Object, children: Iterable[Object]) -> None:
         await all_of(self._delete(obj, child) for child in children)

@@ -160,9 +160,8 @@ class Websites(Controller):
 
     def complete(self, obj: Object, status: StatusBuilder) -> None:
         self._note_migrations(obj, status)
-        deployment = next(
-            (child for child in self.children_of(obj) if Key.of(child).group_kind == DEPLOYMENT), None
-        )
+        key = Key.of(obj)
+        deployment = self.live_child(obj, DEPLOYMENT.key(key.namespace, key.name))
         if not status.has("Available"):
             rollout = health(deployment) if deployment and is_terminating(obj) else _NOT_APPLIED
             status.set("Available", *_condition(rollout))
@@ -180,9 +179,11 @@ class Websites(Controller):
         await super().finalize(obj, status)
 
     async def _render(self, site: Object) -> list[Object]:
-        reads = self._readers[Key.of(site)] = website.reads(site)
-        await self.cache.track(*{Selector(key.group_kind, well_known.SYNC) for key in reads})
-        deployment, *others = website.children(site, config_contents(self.cache, reads))
+        deployment, *others = website.children(site, {})
+        reads = self._readers[Key.of(site)] = pod.reads(deployment)
+        if reads:
+            await self.cache.track(*{Selector(key.group_kind, well_known.SYNC) for key in reads})
+            deployment, *others = website.children(site, config_contents(self.cache, reads))
         live = self.cache.get(Key.of(deployment))
         running = config_digest(live) if live else None
         if running and running != config_digest(deployment) and await self._lacks_config(deployment):

@@ -16,7 +16,7 @@ from yarl import URL
 
 from gitops_ctl.kube.credentials import Credentials
 from gitops_ctl.kube.errors import ApiError
-from gitops_ctl.kube.sharing import with_shared_fields
+from gitops_ctl.kube.sharing import with_shared_parts
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Object
 from gitops_ctl.model.redaction import masked_for, without_credentials
@@ -173,7 +173,7 @@ class Client:
                     raise
                 items, paging = [], {}  # the continue token expired, so list again in one page
                 continue
-            items += map(with_shared_fields, page.get("items") or ())
+            items += map(with_shared_parts, page.get("items") or ())
             if not (token := page["metadata"].get("continue")):
                 return items, page["metadata"].get("resourceVersion", "")
             paging["continue"] = token

@@ -1,24 +1,45 @@
-"""Sharing equal parts of objects' managedFields, which would otherwise be most of a cache's memory."""
+"""Keeping the equal parts of the cluster's objects once, which takes a cache to a quarter of its size."""
 
-from functools import lru_cache
+from typing import Any
 
 import msgspec
 
 from gitops_ctl.model.identity import Object
 
+_LONGEST_STRING = 256
+_LARGEST_PART = 32 * 1024  # bytes of JSON. A larger part, such as a CRD's schema, seldom has an equal.
+_MOST_REMEMBERED = 1024 * 1024  # bytes of JSON
+
 _encode = msgspec.json.Encoder().encode
-_shared = lru_cache(maxsize=4096)(msgspec.json.decode)
 
 
-def with_shared_fields(obj: Object) -> Object:
-    """Changes a freshly decoded object in place, and returns it."""
-    for entry in obj["metadata"].get("managedFields") or ():
-        fields = entry.get("fieldsV1") or {}
-        if "f:ownerReferences" not in fields.get("f:metadata", ()):
-            entry["fieldsV1"] = _shared(_encode(fields))
-            continue
-        # An owner's UID is a key there, so only the parts beside it are equal across objects.
-        for parts in (fields["f:metadata"], fields):
-            for name in parts.keys() - {"f:metadata", "f:ownerReferences"}:
-                parts[name] = _shared(_encode(parts[name]))
-    return obj
+class _Parts:
+    """The strings, maps and lists of recent objects. Maps and lists are found by their JSON."""
+
+    def __init__(self) -> None:
+        self._known: dict[str | bytes, Any] = {}
+        self._size = 0
+
+    def shared(self, obj: Object) -> Object:
+        """Changes a freshly decoded object in place, and returns it."""
+        if self._size > _MOST_REMEMBERED:
+            self._known, self._size = {}, 0
+        self._share(obj)
+        return obj
+
+    def _share(self, value: Any) -> None:
+        known = self._known
+        for name, part in value.items() if type(value) is dict else enumerate(value):
+            if (kind := type(part)) is str:
+                if len(part) <= _LONGEST_STRING:
+                    value[name] = known.setdefault(part, part)
+            elif kind is dict or kind is list:
+                if (equal := known.get(text := _encode(part))) is not None:
+                    value[name] = equal
+                elif len(text) <= _LARGEST_PART:
+                    self._share(part)
+                    known[text] = part
+                    self._size += len(text)
+
+
+with_shared_parts = _Parts().shared

@@ -25,7 +25,7 @@ class GroupKind(NamedTuple):
         return cls(crd["spec"]["group"], crd["spec"]["names"]["kind"])
 
     def key(self, namespace: str, name: str) -> "Key":
-        return Key(self.group, self.kind, namespace, name)
+        return tuple.__new__(Key, (*self, namespace, name))
 
     def __str__(self) -> str:
         return f"{self.kind}.{self.group}" if self.group else self.kind

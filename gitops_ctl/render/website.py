@@ -95,7 +95,7 @@ def _service(key: Key, spec: Object) -> Object:
         "targetPort": spec.get("port", DEFAULT_PORT),
         "protocol": "TCP",
     }
-    service = child(key, labels, spec={"selector": dict(spec.get("selector") or labels), "ports": [port]})
+    service = child(key, labels, spec={"selector": spec.get("selector") or labels, "ports": [port]})
     operations = spec.get("patches", {}).get("service")
     return _patched(service, operations, "service") if operations else service
 

@@ -95,6 +95,8 @@ def _count_if_own(parts: Components, tally: Tally, change: Change) -> None:
     sync, cache = parts.sync, parts.cache
     obj = change.after or change.before or cache.get(change.key)
     is_own = sync.is_declared(change.key) or change.key == sync.key
+    if change.action is Action.UNCHANGED and sync.declared:
+        is_own |= change.key in sync.declared.snapshot.produced  # spares most children the search below
     if is_own or obj is None or sync_behind(cache, obj) == sync.key.name:
         tally.note(change)
     elif change.action is Action.FAILED:
