@@ -111,3 +111,22 @@ def test_a_daemon_keeps_its_commit_over_an_older_one_and_does_not_start_on_anoth
     repo.git("reset", "--hard", "HEAD~")
     eventually(lambda: "is older than" in condition(cluster.get("GitSync", repo.name), "Ready")["message"])
     assert daemon.poll() is None and deletes(proxy) == []
+
+
+def test_an_unrelated_repo_is_refused_by_a_cluster_that_knows_only_its_commit(make_repo, cluster):
+    """Version 0.1.0 recorded no history."""
+    name, first, other = cluster.namespace(), make_repo(), make_repo()
+    shared = config_map(name, "shared", from_the="first repo")
+    sync(first, shared)
+    applied = first.git("rev-parse", "HEAD")
+    cluster.patch("GitSync", first.name, {"status": {"history": None}}, subresource="status")
+    other.name = first.name
+    other.settings()
+    other.write("specs/all.yaml", config_map(name, "shared", from_the="other repo"))
+    other.commit()
+
+    for command in (["sync", "--once"], ["diff", "--live"]):
+        refused = other.run(*command)
+        assert refused.returncode == 2 and f"--move-from {applied[:12]}" in refused.stderr, refused
+    assert cluster.get(shared)["data"] == shared["data"]
+    assert sync(other, flags=["--move-from", applied[:12]]).configured

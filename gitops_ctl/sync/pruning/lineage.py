@@ -46,17 +46,18 @@ class LineageCheck:
     def _trace(self, commits: list[str], history: History) -> Lineage:
         last = self._last or Lineage(commits)
         is_near = last.commits[0] in commits
-        relation = Relation.DESCENDANT if is_near else history.relation_to(last.commits, last.root)
-        self._check(relation, commits[0], last.commits[0])
+        relation = Relation.DESCENDANT if is_near else _relation(history, last)
+        self._check(relation, commits[0], last)
         self._has_sought_root = True
         if relation is Relation.DESCENDANT:
             return Lineage(commits, last.root or history.root(), last.rewrites)
         return Lineage(commits, history.root() or last.root, last.rewrites + 1)
 
-    def _check(self, relation: Relation, revision: str, applied: str) -> None:
+    def _check(self, relation: Relation, revision: str, last: Lineage) -> None:
+        applied = last.commits[0]
         may_move = len(self._move_from) >= _SHORTEST_ID and applied.startswith(self._move_from)
         if relation is Relation.UNRELATED and not may_move:
-            raise _unrelated(revision, applied)
+            raise _unrelated(revision, last)
         if relation is Relation.ANCESTOR and not self._ref_given:
             raise WrongCommit(
                 f"commit {revision[:12]} is older than {applied[:12]}, which the cluster has. "
@@ -69,22 +70,32 @@ async def foresee(status: Object, head: CommitTree) -> tuple[Lineage | None, str
     last, commits = _recorded(status), [each.revision for each in head.history.log()]
     if last is None or last.commits[0] in commits:
         return last, ""
-    relation = await asyncio.to_thread(head.history.relation_to, last.commits, last.root)
+    relation = await asyncio.to_thread(_relation, head.history, last)
     if relation is Relation.DESCENDANT:
         return last, ""
     if relation is Relation.UNRELATED:
-        raise _unrelated(head.commit, last.commits[0])
+        raise _unrelated(head.commit, last)
     behind = "lacks" if relation is not Relation.UNKNOWN else "may lack"
     applied = last.commits[0][:12]
     warning = f"This checkout {behind} the cluster's commit {applied}, so a sync from it holds deletions."
     return last._replace(rewrites=last.rewrites + 1), warning
 
 
-def _unrelated(revision: str, applied: str) -> UnrelatedCommit:
+def _relation(history: History, last: Lineage) -> Relation:
+    """Where the cluster has no root on record, a whole history with none of its commits is another repo's."""
+    relation = history.relation_to(last.commits, last.root)
+    is_foreign = relation is Relation.UNKNOWN and not last.root and history.root()
+    return Relation.UNRELATED if is_foreign else relation
+
+
+def _unrelated(revision: str, last: Lineage) -> UnrelatedCommit:
+    applied = last.commits[0][:12]
+    # With no root on record, a stale checkout and a force-push look like another repo.
+    relation = "shares no history with" if last.root else "is in a repo that does not have"
     return UnrelatedCommit(
-        f"commit {revision[:12]} shares no history with {applied[:12]}, which this sync has applied to the "
-        "cluster. If this is another repo, give it a `name` of its own in gitops.yaml. To move the sync to "
-        f"it, run `gitops-ctl sync --move-from {applied[:12]}`"
+        f"commit {revision[:12]} {relation} {applied}, which this sync has applied to the cluster. "
+        "If this is another repo, give it a `name` of its own in gitops.yaml. "
+        f"To move the sync to it, run `gitops-ctl sync --move-from {applied}`"
     )
 
 
