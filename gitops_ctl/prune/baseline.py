@@ -46,6 +46,25 @@ class Baseline(NamedTuple):
         counts = status.get("counts", {})
         return cls({"": AppRecord(sum(counts.values()))} if counts.get("declared") else {}, holds)
 
+    def as_status(self) -> Object:
+        """The `inventory` field of the GitSync's status."""
+        return {app: record.as_status() for app, record in self.apps.items()}
+
+    def at_most(self, objects: Counter[str], workloads: Counter[str]) -> "Baseline":
+        """With no app larger than the cluster has it."""
+        apps = {
+            app: record._replace(
+                objects=min(record.objects, objects[app]), workloads=min(record.workloads, workloads[app])
+            )
+            for app, record in self.apps.items()
+        }
+        return self._replace(apps=apps)
+
+    def awaiting(self, successors: Mapping[str, tuple[str, ...]]) -> "Baseline":
+        """With these successors for each of these apps."""
+        changed = {app: self.of(app)._replace(successors=names) for app, names in successors.items()}
+        return self._replace(apps={**self.apps, **changed})
+
     def of(self, app: str) -> AppRecord:
         return self.apps.get(app) or AppRecord()
 
@@ -76,6 +95,13 @@ class Baseline(NamedTuple):
         if self.apps.keys() == {""}:
             return present if self.of("").objects > removed.total() else Counter()
         return Counter({app: record.objects for app, record in self.apps.items()}) - removed
+
+
+def may_be_too_large(status: Object) -> bool:
+    """Whether a sync may have deleted objects after it stored this status, and died before its report."""
+    recorded = sum(entry.get("objects", 0) for entry in status.get("inventory", {}).values())
+    is_unreported = status.get("startedRevision") != status.get("attemptedRevision")
+    return bool(recorded) and (is_unreported or recorded > status.get("counts", {}).get("declared", 0))
 
 
 def _code(hold: Object) -> HoldCode:

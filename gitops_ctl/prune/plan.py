@@ -192,14 +192,21 @@ class Plan:
         left = {key: self._cluster.get(key) for key in self.leaving.keys() - self.orphans}
         remaining = [key for key, obj in left.items() if obj and not is_terminating(obj)]
         records = self._departures.records(remaining, self._mass_held)
+        for app, names in self.successors().items():
+            if app in records:
+                records[app] = records[app]._replace(successors=names)
+        return records
+
+    def successors(self) -> dict[str, tuple[str, ...]]:
+        """By app, the new workloads that its old ones wait for."""
         awaited: dict[str, set[tuple[Key, ...]]] = defaultdict(set)
         for key, hold in self._successors:
             if not self.goes(key):
                 awaited[self._departures.apps[key]].add(hold.awaits)
-        for app in awaited.keys() & records.keys():
-            names = sorted({str(key) for keys in awaited[app] for key in keys})
-            records[app] = records[app]._replace(successors=tuple(names))
-        return records
+        return {
+            app: tuple(sorted({str(key) for keys in groups for key in keys}))
+            for app, groups in awaited.items()
+        }
 
     def _classify(self, key: Key, obj: Object) -> None:
         if is_terminating(obj):

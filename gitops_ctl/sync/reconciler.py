@@ -113,6 +113,7 @@ class SyncReconciler:
             self._store.recall()
             # A controller must see what is about to be handed to it. Pruning reports a list that fails.
             await asyncio.gather(*self._track(self._store.kinds), return_exceptions=True)
+        self._pruner.recount()
         self._cache.subscribe(self._triggers.notice)
         self._workers.wake(Task(DEFINITIONS, self.key), Stage.DEFINITIONS)
         self._progress.move_on()
@@ -219,7 +220,7 @@ class SyncReconciler:
         with self._progress.reporting():
             self._documents.ordering.note_progress()
             status = self._reporter.status(self._commit, self._source_error, reporting=True)
-            await self._store.report(status, self._pruner.inventory)
+            await self._store.report(status)
         self._events.publish(status)
 
     def _note_change(self, change: Change) -> None:

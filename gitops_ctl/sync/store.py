@@ -8,6 +8,7 @@ from gitops_ctl.apply.writer import Writer
 from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import GroupKind, Object
+from gitops_ctl.prune.baseline import Baseline
 from gitops_ctl.sync.commit import Lineage
 from gitops_ctl.sync.ordering.jobs import Jobs
 from gitops_ctl.sync.pruning.lineage import as_status
@@ -66,13 +67,22 @@ class GitSyncStore:
         """Notes the present commit's lineage, which the next write stores."""
         self._fields["history"] = as_status(lineage)
 
+    @property
+    def baseline(self) -> Baseline:
+        return Baseline.stored_in(self._fields)
+
+    def keep(self, baseline: Baseline) -> None:
+        """Notes the apps' sizes, which the next write stores."""
+        self._fields["inventory"] = baseline.as_status()
+
     async def note_start(self, revision: str) -> None:
         """Call before a commit's first write, or a successor that cannot reach Git could undo half of it."""
         self._fields["startedRevision"] = revision
         async with self._lock:
-            fields = {
-                name: self._fields[name] for name in ("startedRevision", "history") if name in self._fields
-            }
+            # Once a commit has made new objects, the cluster no longer shows the apps' sizes before it.
+            is_new = self.status.get("startedRevision") != revision
+            names = ("startedRevision", "history", *(["inventory"] if is_new else []))
+            fields = {name: self._fields[name] for name in names if name in self._fields}
             obj = self._writer.cache.get(self.key)
             operations = [
                 {"op": "add", "path": f"/status/{name}", "value": value}
@@ -107,10 +117,7 @@ class GitSyncStore:
         async with self._lock:
             await self._write(self.kinds, State.PROGRESSING, "a commit is being applied")
 
-    async def report(self, status: SyncStatus, inventory: Object | None) -> None:
-        """`inventory` is None until a pruning pass has run."""
-        if inventory is not None:
-            self._fields["inventory"] = inventory
+    async def report(self, status: SyncStatus) -> None:
         if status.commit:  # without one, what the last leader found stands
             self._fields |= status_fields(status, self._fields)
         async with self._lock:

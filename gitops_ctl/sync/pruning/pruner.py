@@ -1,19 +1,24 @@
 """Runs a sync's pruning passes, and remembers the holds and failures of the last one."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Mapping
 
+from gitops_ctl.api.kinds import WEBSITE
 from gitops_ctl.apply import ownership
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.controllers.all_kinds import SEEN_WHOLE, declared_selector
 from gitops_ctl.controllers.controller import Controller
+from gitops_ctl.controllers.owners import with_owners
 from gitops_ctl.kube.errors import ApiError
+from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import CONFIG_MAP, SECRET
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.deletion import HoldCode
 from gitops_ctl.model.identity import GroupKind, Key, Object
-from gitops_ctl.prune.baseline import Baseline
-from gitops_ctl.prune.intent import Intent, Progress
+from gitops_ctl.model.metadata import is_terminating
+from gitops_ctl.prune.baseline import Baseline, may_be_too_large
+from gitops_ctl.prune.intent import Intent, Progress, is_workload
 from gitops_ctl.prune.plan import Plan
 from gitops_ctl.prune.pruning import Pruning
 from gitops_ctl.runtime.errors import CHANGED, Failure
@@ -40,7 +45,6 @@ class Pruner:
         self.temporary: set[Key] = set()  # deletions that wait only for work that is under way
         self.awaited: set[Key] = set()  # the workloads whose progress may release a deletion
         self.failures: dict[Key, Failure] = {}
-        self.inventory: Object | None = None  # for the GitSync's status; None until a pass has run
         self._writer = writer
         self._cache = writer.cache
         self._documents = documents
@@ -51,6 +55,20 @@ class Pruner:
         self._note = note
         self._last: Baseline | None = None
         self._deferred: set[Key] = set()
+
+    def recount(self) -> None:
+        """Call before the first apply, while the cluster has nothing that is new in the commit."""
+        if not may_be_too_large(self._store.status):
+            return
+        owned, objects, workloads = self._inventory.owned, Counter[str](), Counter[str]()
+        for key in owned.union(self._cache.of(WEBSITE)):
+            if (obj := self._cache.get(key)) and not is_terminating(obj):
+                declared = (each for each in with_owners(self._cache, obj) if Key.of(each) in owned)
+                if document := next(declared, None):
+                    app = well_known.annotation(document, well_known.APP) or ""
+                    objects[app] += key in owned
+                    workloads[app] += is_workload(key)
+        self._store.keep(self._store.baseline.at_most(objects, workloads))
 
     async def run(self, declared: Declared) -> None:
         unlisted = await self._list_kinds(declared)
@@ -65,6 +83,10 @@ class Pruner:
         cluster = LiveCluster(self._writer, self._controllers, intent, lambda: self._is_superseded(declared))
         updates = self._updates.held(snapshot)
         plan = Plan(list(self._inventory.owned), intent, cluster, baseline, updates.documents)
+        # Once any workload is deleted, the counts no longer tell a later process which ones are new.
+        if (awaiting := baseline.awaiting(plan.successors())) != baseline:
+            self._store.keep(awaiting)
+            await self._store.save()
         pruning = Pruning(plan, self._writer, self._inventory.manager, cluster, self._note)
         await pruning.run()
 
@@ -74,13 +96,13 @@ class Pruner:
         if unlisted or self._has_unavailable_kind():  # objects may have left that this pass could not see
             records = baseline.merged(records)
         self._last = Baseline(records, {str(key): each.code for key, each in self.held.items() if each.code})
-        self.inventory = {app: record.as_status() for app, record in records.items()}
+        self._store.keep(self._last)
         if not unlisted:
             await self._drop_unused_kinds(declared)
 
     async def _baseline(self, declared: Declared) -> Baseline:
         """What the last pass left. Before this process has run one, the GitSync's status says."""
-        baseline = self._last or Baseline.stored_in(self._store.status)
+        baseline = self._last or self._store.baseline
         depends_on = {name: app.get("dependsOn", ()) for name, app in self._store.apps.items()}
         baseline = baseline._replace(depends_on=depends_on)
         owned = set(self._inventory.owned)

@@ -8,7 +8,6 @@ from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import AUTOSCALER
 from gitops_ctl.model.identity import Key
 from gitops_ctl.model.metadata import is_terminating
-from gitops_ctl.prune.baseline import Baseline
 from gitops_ctl.prune.intent import Intent, Progress
 from gitops_ctl.prune.updates import STATEFUL_SET, HeldUpdates, ShrinkingProfiles, scale_down
 from gitops_ctl.runtime.errors import Waiting
@@ -47,7 +46,7 @@ class UpdateGuard:
                 for key, obj in self._cache.of(kind).items()
                 if not is_terminating(obj)
             }
-            baseline = Baseline.stored_in(self._store.status)
+            baseline = self._store.baseline
             self._judged = intent, ShrinkingProfiles(specs, self._app_of, intent, baseline).held()
         return self._judged
 
