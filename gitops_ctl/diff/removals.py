@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from gitops_ctl.api.kinds import PROFILE, RELEASE, TARGET
 from gitops_ctl.apply.health import Health
+from gitops_ctl.load.approvals import has_load_balancer
 from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import AUTOSCALER, CRD, NAMESPACE
+from gitops_ctl.model.builtin import AUTOSCALER, CRD, NAMESPACE, SERVICE
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.deletion import approval_for, is_kept, is_namespace, why_kept
 from gitops_ctl.model.identity import GroupKind, Key, Object
-from gitops_ctl.prune import irreplaceable, updates
+from gitops_ctl.prune import irreplaceable, load_balancers, updates
 from gitops_ctl.prune.baseline import AppRecord, Baseline
 from gitops_ctl.prune.impact import Impact, defined_by
 from gitops_ctl.prune.intent import Intent
@@ -106,6 +107,7 @@ def removals(
     """
     intent = Intent(head)
     yield from _held(_scale_downs(old, intent), old, new)
+    yield from load_balancers.foreseen(_dropped_load_balancers(base, head), intent)
     gone = {
         key: old.get(key) or _stand_in(key)
         for key in (*old, *base.faulty)
@@ -140,6 +142,13 @@ def removals(
 def _release_specs(snapshot: Snapshot) -> dict[Key, Object]:
     kinds = (PROFILE, TARGET, RELEASE)
     return {key: each.body for key, each in snapshot.documents.items() if key.group_kind in kinds}
+
+
+def _dropped_load_balancers(base: Snapshot, head: Snapshot) -> Iterator[Key]:
+    for key, obj in base.objects.items():
+        is_balancer = key.group_kind == SERVICE and has_load_balancer(obj)
+        if is_balancer and load_balancers.is_dropped(key, head, is_child=key in base.produced):
+            yield key
 
 
 def _scale_downs(old: Mapping[Key, Object], intent: Intent) -> updates.HeldUpdates:

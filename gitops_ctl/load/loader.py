@@ -111,7 +111,7 @@ class Loader:
             broken_sources,
         )
         diagnostics += faults
-        settings, early = without_early_approvals(settings, declared, expansion.produced, faulty)
+        settings, early = without_early_approvals(settings, objects, declared, expansion.produced, faulty)
         return Snapshot(
             settings=settings,
             apps=_versioned(settings.specs, reading),

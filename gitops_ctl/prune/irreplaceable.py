@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.api.known_kinds import BUILT_IN
 from gitops_ctl.apply import ownership
+from gitops_ctl.load.approvals import has_load_balancer
 from gitops_ctl.load.helm_chart import keeps_random_values
 from gitops_ctl.model.builtin import SECRET, SERVICE
 from gitops_ctl.model.deletion import HoldCode, asks_for_approval
@@ -26,8 +27,8 @@ def holds(obj: Object, disposable: Collection[str]) -> Iterator[Hold]:
         if names := [name for name in finalizers(obj) if name not in _OF_THE_GARBAGE_COLLECTOR]:
             reason = f"its finalizer {few_of(map(str, names))} may delete data outside the cluster"
             yield Hold(reason, code=HoldCode.FOREIGN_FINALIZER)
-    elif key.group_kind == SERVICE and (addresses := _addresses(obj)):
-        yield Hold(f"its load balancer would lose the address {few_of(addresses)}", code=HoldCode.HAS_ADDRESS)
+    elif key.group_kind == SERVICE and (found := addresses(obj)):
+        yield Hold(f"its load balancer would lose the address {few_of(found)}", code=HoldCode.HAS_ADDRESS)
     elif key.group_kind == SECRET and (names := _foreign_keys(obj)):
         yield Hold(f"it has keys that Git did not write: {few_of(names)}", code=HoldCode.FOREIGN_KEYS)
 
@@ -37,7 +38,7 @@ def condition(obj: Object, disposable: Collection[str]) -> str | None:
     key = Key.of(obj)
     if _may_stand_for_data(key, disposable):
         return "if an operator has put a finalizer on it"
-    if key.group_kind == SERVICE and dig(obj, "spec", "type") == "LoadBalancer":
+    if key.group_kind == SERVICE and has_load_balancer(obj):
         return "if its load balancer has an address"
     if keeps_random_values(key):
         return "if a volume claim that no pod uses is left in its namespace"
@@ -59,7 +60,7 @@ def _may_stand_for_data(key: Key, disposable: Collection[str]) -> bool:
     )
 
 
-def _addresses(service: Object) -> list[str]:
+def addresses(service: Object) -> list[str]:
     ingress = dig(service, "status", "loadBalancer", "ingress") or ()
     return [str(address) for each in ingress if (address := dig(each, "ip") or dig(each, "hostname"))]
 

@@ -76,7 +76,7 @@ def scale_down(before: Object, after: Object, intent: Intent, autoscalers: Itera
     # A sync leaves the count of an autoscaled workload alone.
     if claims and not any(_scales(autoscaler, key) for autoscaler in autoscalers):
         held.keep(claims, f"scaling down {key} would delete it", HoldCode.HOLDS_DATA)
-        held.documents[key] = _not_applied(claims, HoldCode.HOLDS_DATA)
+        held.documents[key] = hold_for(claims, HoldCode.HOLDS_DATA)
     return held
 
 
@@ -85,7 +85,7 @@ def _scales(autoscaler: Object, key: Key) -> bool:
     return [*target, Key.of(autoscaler).namespace] == [key.kind, key.name, key.namespace]
 
 
-def _not_applied(deletions: Iterable[Key], code: HoldCode) -> Hold:
+def hold_for(deletions: Iterable[Key], code: HoldCode) -> Hold:
     names = few_of(map(str, deletions))
     return Hold(f"its change would delete {names}; to approve, add each to prune.allow", code=code)
 
@@ -182,7 +182,7 @@ class ShrinkingProfiles:
         if not (lost := {key: sites[key] for key in loss.lost if key in sites}):
             return
         held.keep(lost.values(), reason, code)
-        not_applied = _not_applied(lost.values(), code)
+        not_applied = hold_for(lost.values(), code)
         if loss.is_reselected:
             held.documents[loss.profile] = not_applied
         # While the Profile keeps its old selector, each Target has to keep the labels that this selects.

@@ -112,7 +112,8 @@ class Documents:
             if not is_current(body, live) or key not in self.inventory.owned:
                 raise Waiting("Suspended", f"its change is not applied while it is suspended: {reason}")
             return
-        self._updates.check(key, declared.snapshot)
+        adopt = self._adopt or well_known.annotation(body, well_known.ADOPT) == "true"
+        await self._updates.check(key, declared.snapshot, adopt=adopt)
         namespace = NAMESPACE.key("", key.namespace)
         if (
             not self._is_controlling()
@@ -125,7 +126,6 @@ class Documents:
             # Another process makes its children, and does not know of --adopt.
             body = well_known.annotated(body, {well_known.ADOPT: "true"})
         await check_limits(self._writer, document, declared.snapshot, self.inventory.manager)
-        adopt = self._adopt or well_known.annotation(body, well_known.ADOPT) == "true"
         claim = Claim(
             self.inventory.manager,
             adopt=adopt and may_adopt(document),

@@ -73,7 +73,7 @@ class SyncReconciler:
         self._has_made_room = False
 
         applier = Applier(writer, events.publish, objection_to_replacing)
-        updates = UpdateGuard(cache, store)
+        updates = UpdateGuard(writer, store)
         self._documents = documents = Documents(
             writer, applier, store, events, updates, adopt, lambda: manager.is_running
         )
