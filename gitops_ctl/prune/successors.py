@@ -3,18 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from gitops_ctl.api.kinds import WEBSITE
 from gitops_ctl.api.website import HTTP_ROUTE, INGRESS
-from gitops_ctl.model.builtin import SERVICE
+from gitops_ctl.check.workloads import containers, items, pod_spec, uses
+from gitops_ctl.model.builtin import DEPLOYMENT, SERVICE, VOLUME_CLAIM
 from gitops_ctl.model.deletion import HoldCode
-from gitops_ctl.model.identity import GroupKind, Key
+from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.nested import dig
 from gitops_ctl.prune.baseline import Baseline
 from gitops_ctl.prune.cluster import Cluster
 from gitops_ctl.prune.departures import Departures
 from gitops_ctl.prune.holds import Hold, few_of
 from gitops_ctl.prune.intent import Intent
+from gitops_ctl.prune.updates import claims_of
 
 _CARRY_TRAFFIC = (SERVICE, INGRESS, HTTP_ROUTE)
+_SHARED_MODES = ("ReadWriteMany", "ReadOnlyMany")
 _CRON_JOB = GroupKind("batch", "CronJob")  # it serves nothing, and beside its successor would run twice
 
 
@@ -26,6 +30,7 @@ class Successors:
         self._intent = intent
         self._cluster = cluster
         self._baseline = baseline
+        self._needs: dict[Key, set[str]] = {}
 
     def holds(self, candidates: Sequence[Key]) -> Iterator[tuple[Key, Hold]]:
         departures = self._departures
@@ -47,12 +52,42 @@ class Successors:
                 moved |= {each for old in stopping for each in by_namespace.get(old.namespace, ())}
             if hold := self._hold(moved) if moved else of_app.get(app):
                 holds[app, key.namespace] = hold
-                yield key, hold
+                yield key, self._contention(stopping, hold.awaits) or hold
         for key in candidates:
             if key.group_kind in _CARRY_TRAFFIC and (
                 hold := holds.get((departures.apps[key], key.namespace))
             ):
                 yield key, hold
+
+    def _contention(self, old: set[Key], successors: tuple[Key, ...]) -> Hold | None:
+        """A successor may be unable to start beside the old workload. Only a person can accept that gap."""
+        used = {each for key in old for each in self._exclusive_needs(key)}
+        for key in successors if used else ():
+            if shared := sorted(used & self._exclusive_needs(key)):
+                reason = f"{key} may replace it, and may not start while both need {few_of(shared)}"
+                return Hold(reason, HoldCode.SUCCESSOR_NOT_READY, awaits=successors)
+        return None
+
+    def _exclusive_needs(self, workload: Key) -> set[str]:
+        """The host ports and claims of a workload's pods that a second pod may be unable to have."""
+        if workload not in self._needs:
+            key = (
+                DEPLOYMENT.key(workload.namespace, workload.name)
+                if workload.group_kind == WEBSITE
+                else workload
+            )
+            obj = self._intent.snapshot.objects.get(key) or self._cluster.get(key) or {}
+            self._needs[workload] = {
+                *_host_ports(key, obj),
+                *map(str, filter(self._is_exclusive, _claims(key, obj))),
+            }
+        return self._needs[workload]
+
+    def _is_exclusive(self, claim: Key) -> bool:
+        """Also true of a claim that is not in Git, whose modes are unknown."""
+        return not any(
+            mode in _SHARED_MODES for _, mode in items(self._cluster.get(claim), "spec", "accessModes")
+        )
 
     def _may_serve(self, workload: Key) -> bool:
         """A workload whose rollout has stalled with no ready pod has nothing to hand over."""
@@ -86,3 +121,16 @@ class Successors:
         return Hold(
             reason, HoldCode.SUCCESSOR_NOT_READY, approvable=False, temporary=can_recover, awaits=awaits
         )
+
+
+def _claims(key: Key, workload: Object) -> list[Key]:
+    mounted = [use.key for use in uses(key, workload) if use.key.group_kind == VOLUME_CLAIM]
+    return [*mounted, *claims_of(workload)] if workload else []
+
+
+def _host_ports(key: Key, workload: Object) -> Iterator[str]:
+    _, pod = pod_spec(key, workload) or ((), {})
+    for _, container in containers(pod):
+        for _, port in items(container, "ports"):
+            if number := dig(port, "containerPort" if pod.get("hostNetwork") else "hostPort"):
+                yield f"host port {number}"
