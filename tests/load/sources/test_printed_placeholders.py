@@ -1,4 +1,4 @@
-"""`render --stdout` never hands kubectl a known text in place of a chart's random value."""
+"""`render` never hands kubectl a known text in place of a chart's random value."""
 
 import pytest
 
@@ -27,3 +27,28 @@ def test_a_random_secret_is_left_out_and_its_checksum_is_no_obstacle(repo, print
     result = printed()
     assert result.returncode == 0, result
     assert "checksum/secret" in result.stdout and "xxrandomxx" not in result.stdout
+
+
+SITE = """\
+apiVersion: web.example.com/v1alpha1
+kind: Website
+metadata: {name: site}
+spec:
+  image: registry.example.com/site:1
+  env: [{name: TOKEN, value: {{ randAlphaNum 16 }}}]
+"""
+
+
+def test_kubectl_applies_no_placeholder_from_the_rendered_folder(repo, cluster, tools):
+    home = cluster.namespace()
+    token = MAP.replace(".Values.text", "randAlphaNum 16").replace("{{ .Release.Name }}", "token")
+    write_chart(repo, "charts/note", {"map": MAP, "token": token, "site": SITE})
+    repo.write("specs/note.yaml", helm_chart(home, "note", "../charts/note"))
+    assert repo.run("render").returncode == repo.run("render", "--check").returncode == 0
+    assert "text: xxrandomxx" in repo.read(f"rendered/{home}/configmap-token.yaml")
+
+    for flags in ([], ["--validate=false"], ["--server-side"]):
+        applied = cluster.kubectl("apply", "-f", str(repo.path / "rendered" / home), *flags, check=False)
+        assert applied.returncode == 1 and "configmap-token.yaml" in applied.stderr, applied
+    assert cluster.get("ConfigMap", home, "note")
+    assert not cluster.get("ConfigMap", home, "token") and not cluster.get("Deployment", home, "site")
