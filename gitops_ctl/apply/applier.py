@@ -3,14 +3,12 @@
 import time
 from collections.abc import Awaitable, Callable, Container, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import NamedTuple
 
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.apply import crds, kept_values, ownership, refusals
+from gitops_ctl.apply.custom_kinds import CustomKinds
 from gitops_ctl.apply.drift_backoff import DriftBackoff
-from gitops_ctl.apply.placeholders import without_nulls
 from gitops_ctl.apply.plan import Claim, Step, app_of, applied_digest, has_unwanted_fields, is_current, plan
 from gitops_ctl.apply.writer import Writer, is_stale
 from gitops_ctl.kube.cache import Index
@@ -20,7 +18,6 @@ from gitops_ctl.model.builtin import AUTOSCALER, CRD, NAMESPACE
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, resource_version, uid
-from gitops_ctl.model.nested import dig
 from gitops_ctl.runtime.errors import CHANGED, Failure, Retry, Waiting
 
 _TRIES = 4
@@ -50,6 +47,7 @@ class Applier:
         self._record = record
         self._objection_to_deleting = objection_to_deleting
         self._autoscalers = Index(self._cache, AUTOSCALER, scaled_by)
+        self._custom_kinds = CustomKinds(writer)
         self._backoff = DriftBackoff()
         self._settled: dict[Key, _Seen] = {}
         self._refused: dict[Key, tuple[object, Failure]] = {}
@@ -115,7 +113,7 @@ class Applier:
             if step.live is None and not self._is_in_new_namespace(step.key, steps):
                 live[step.key] = await self._writer.fetch(step.key)
                 steps[index] = self._plan(step.key, objects[step.key], live[step.key], claim) or step
-        steps = [await self._without_nulls(step) for step in steps]
+        steps = [await self._custom_kinds.completed(step) for step in steps]
         if claim.inherit or any(step.changes_hands() for step in steps):
             for step in steps:
                 if not (step.live is None and self._is_in_new_namespace(step.key, steps)):
@@ -141,28 +139,6 @@ class Applier:
         elif settled and settled.wanted == _version(desired, claim) and key not in self._replacing:
             return replace(step, drift=True)
         return step
-
-    async def _without_nulls(self, step: Step) -> Step:
-        if step.key.group_kind in KINDS or b":null" not in msgspec.json.encode(step.as_new or step.body):
-            return step
-        schema = await self._schema_of(step)
-        return replace(step, body=without_nulls(step.body, schema), as_new=without_nulls(step.as_new, schema))
-
-    async def _schema_of(self, step: Step) -> Any:
-        """The schema in the kind's CRD. None if it has no CRD, or we may not read it."""
-        api_version = step.body["apiVersion"]
-        resource = self._writer.served(step.key.group_kind, api_version)
-        if resource is None or "." not in step.key.group:
-            return None
-        key = CRD.key("", f"{resource.plural}.{step.key.group}")
-        try:
-            crd = self._cache.get(key) or await self._writer.fetch(key)
-        except ApiError as error:
-            if error.code != 403:
-                raise
-            return None
-        schemas = {each["name"]: each.get("schema") for each in dig(crd, "spec", "versions") or ()}
-        return dig(schemas, api_version.partition("/")[2], "openAPIV3Schema")
 
     def _is_in_new_namespace(self, key: Key, steps: list[Step]) -> bool:
         return key.namespace in self._new_namespaces or (

@@ -1,9 +1,11 @@
 """Whether an object is doing its job, judged from its status. Pure."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.load.server_fields import AWAITS
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import DEPLOYMENT, VOLUME_CLAIM
 from gitops_ctl.model.identity import GroupKind, Key, Object
@@ -19,6 +21,7 @@ STORAGE_CLASS = GroupKind("storage.k8s.io", "StorageClass")
 _GATEWAY_API = "gateway.networking.k8s.io"
 _REVISION = "deployment.kubernetes.io/revision"
 _UNSEEN = "its controller has not seen the latest change"
+_READY_COLUMN = re.compile(r"""\.status\.conditions\[.*["']Ready["']""")
 # Kubernetes sets these on a claim when it begins to provision a volume for it.
 _PROVISIONING = ("volume.kubernetes.io/selected-node", "volume.kubernetes.io/storage-provisioner")
 
@@ -77,7 +80,8 @@ def _message(obj: Object, found: Object) -> str:
 
 def _is_behind(obj: Object, observed_generation: object) -> bool:
     generation, seen = obj["metadata"].get("generation"), str(observed_generation)  # some write it as text
-    return bool(generation) and seen.isdecimal() and int(seen) != generation
+    # The CRDs of Flux give a new object the observed generation -1.
+    return bool(generation) and seen.removeprefix("-").isdecimal() and int(seen) != generation
 
 
 def _by_conditions(obj: Object) -> Health:
@@ -92,8 +96,25 @@ def _by_conditions(obj: Object) -> Health:
         return Health(ready.get("status") == "True", _message(obj, ready), ready.get("reason") == "Stalled")
     if Key.of(obj).group_kind in KINDS:
         return Health(False, "no controller has seen it yet")
+    awaited = well_known.annotation(obj, AWAITS)
+    if awaited and "status" not in obj:
+        return Health(False, "its operator has not written a status yet")
+    if awaited == "Ready" and _status(obj):  # an operator empties the status of what it does not reconcile
+        return Health(False, "not Ready yet")
     present = [name for name in ("Accepted", "Programmed") if condition(obj, name)]
     return _unmet(obj, _status(obj), present) or Health(True)
+
+
+def promised_by(version: Object) -> str | None:
+    """What a version of a CRD says that an operator writes: the condition `Ready`, a `status`, or nothing."""
+    if dig(version, "subresources", "status") is None:
+        return None
+    if any(_READY_COLUMN.search(each["jsonPath"]) for each in version.get("additionalPrinterColumns", ())):
+        return "Ready"
+    status = dig(version, "schema", "openAPIV3Schema", "properties", "status")
+    # Istio gives all its kinds one open status with conditions, and writes none by default.
+    is_open = dig(status, "x-kubernetes-preserve-unknown-fields")
+    return "status" if dig(status, "properties", "conditions") and not is_open else None
 
 
 def _deployment(obj: Object) -> Health:
