@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from gitops_ctl.apply.health import condition, has_finished, is_observed
 from gitops_ctl.kube.client import Client
 from gitops_ctl.kube.errors import ApiError
+from gitops_ctl.model.builtin import JOB
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
+from gitops_ctl.model.redaction import masked_for
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 30.0
 _LOOKS_A_SECOND = 20  # for all sites together
@@ -70,6 +72,18 @@ async def pod_problem(client: Client, workload: Object) -> str:
     return next(filter(None, (*map(pod_cause, pods), *map(failing_probe, pods))), "")
 
 
+async def _refusal(client: Client, job: Object) -> str:
+    """Why a quota or admission refuses a Job's pod. Only an Event says so."""
+    path = f"/api/v1/namespaces/{job['metadata']['namespace']}/events"
+    selector = f"involvedObject.uid={uid(job)},reason=FailedCreate"
+    events = (await client.request("GET", path, params={"fieldSelector": selector})).get("items")
+    if not events:
+        return ""
+    # Each try has another pod name, which would make each look a change of the site's status.
+    why = events[-1].get("message", "").rpartition("is forbidden: ")[2]
+    return f"FailedCreate: {masked_for(why, job)}"
+
+
 def _has_pods(workload: Object) -> bool:
     return any(map(workload.get("status", {}).get, ("replicas", "active", "failed")))
 
@@ -107,13 +121,14 @@ class PodCauses:
             inquiry = self._inquiries[key] = _Inquiry(
                 identity, now + (0 if was_waiting else self._spread(_FIRST_PAUSE))
             )
-        if not _has_pods(workload):
+        if not _has_pods(workload) and Key.of(workload).group_kind != JOB:
             return ""  # its status changes with its first pod, and that wakes the site
         if inquiry.was_urgent and has_finished(workload):
             return inquiry.cause  # a failed Job's pods do not change
         if now >= inquiry.due or (at_once and not inquiry.was_urgent):
             with suppress(ApiError):  # the cause is a detail: the rollout's state is reported without it
-                inquiry.cause = await pod_problem(self._client, workload)
+                look = pod_problem if _has_pods(workload) else _refusal
+                inquiry.cause = await look(self._client, workload)
             inquiry.was_urgent = at_once
             inquiry.due = now + self._spread(inquiry.pause)
             inquiry.pause = min(inquiry.pause * 1.5, _LONGEST_PAUSE)

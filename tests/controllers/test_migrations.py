@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.daemons import Daemon
 from tests.support.pruning import anchored, condition, deployment, sync
-from tests.support.specs import website
+from tests.support.specs import document, website
 from tests.support.waiting import eventually
 
 WAIT = ["--wait", "--timeout", "60"]
@@ -168,3 +168,13 @@ def test_an_edit_made_while_a_site_was_suspended_is_undone_during_its_migration(
     assert repo.run("resume", name).returncode == 0
     site.until("MigrationFailed")
     eventually(lambda: site.running() == "1")
+
+
+def test_a_site_says_why_the_pod_of_its_migration_is_refused(repo, cluster, site):
+    quota = document("v1", "ResourceQuota", site.namespace, "none", spec={"hard": {"pods": "0"}})
+    cluster.create(quota)
+    eventually(lambda: cluster.get(quota).get("status", {}).get("hard"))
+    repo.write("specs/all.yaml", site.spec(1))
+    repo.commit()
+    repo.start("sync")
+    site.until("DependencyNotReady", "exceeded quota")
