@@ -13,6 +13,8 @@ from gitops_ctl.order.graph import DependencyGraph
 if TYPE_CHECKING:
     from gitops_ctl.load.unit import Declaration
 
+CERTIFICATE_CHECK_SECONDS = 3600.0  # under a tenth of a day, the shortest life that a chart can give one
+
 Scope = frozenset[str] | None
 """The namespaces that a `specs` entry may write. None is everywhere, cluster-scoped objects included."""
 
@@ -36,6 +38,7 @@ class Document:
         ""  # the HelmChart's key or the kustomization's folder that yielded it; empty for a plain file
     )
     file: str = ""  # the manifest, or the file of that HelmChart or kustomization
+    asks_for_version: bool = False  # its chart's output may depend on the Kubernetes version
     placeholder_at: FieldPath = ()  # the first field with a chart's random value, which could be a secret
     # For a sync, if a chart makes random values. `body` then has placeholders, to fill in before an apply.
     fresh: Object | None = None  # the body with newly generated values

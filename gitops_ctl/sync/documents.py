@@ -21,6 +21,7 @@ from gitops_ctl.model.metadata import labels, with_metadata
 from gitops_ctl.order.waves import RUNNABLE
 from gitops_ctl.runtime.errors import Failure, Waiting
 from gitops_ctl.runtime.events import EventStream
+from gitops_ctl.sync.chart_version import check_chart_version
 from gitops_ctl.sync.declared import Declared
 from gitops_ctl.sync.inventory import Inventory
 from gitops_ctl.sync.limits import check_limits, may_adopt
@@ -112,6 +113,8 @@ class Documents:
             if not is_current(body, live) or key not in self.inventory.owned:
                 raise Waiting("Suspended", f"its change is not applied while it is suspended: {reason}")
             return
+        if document.asks_for_version and not is_current(body, live):
+            await check_chart_version(self._writer.client, declared.snapshot.settings)
         adopt = self._adopt or well_known.annotation(body, well_known.ADOPT) == "true"
         await self._updates.check(key, declared.snapshot, adopt=adopt)
         namespace = NAMESPACE.key("", key.namespace)

@@ -81,3 +81,4 @@ class Build(NamedTuple):
     run: Callable[[], Output]  # uses no decrypted value
     # For a sync: adds the values that are never cached, given the output of `run`. None if there are none.
     reveal: Callable[[Output], Callable[[], Output] | None] = lambda output: None
+    expires: bool = False  # a sync needs fresh output from time to time, to renew a certificate with

@@ -1,18 +1,21 @@
 """Running builds side by side, and only those whose output is neither in memory nor in the cache."""
 
 import os
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from math import inf
 
 import msgspec
 
+from gitops_ctl.load.snapshot import CERTIFICATE_CHECK_SECONDS
 from gitops_ctl.load.sources.build import Build, BuildError, Built, Output, find_program
 from gitops_ctl.load.sources.cache import Cache
 from gitops_ctl.load.sources.memo import Memo
 from gitops_ctl.model.identity import digest
 
-_CACHE_FORMAT = 3  # raise it when the same inputs give another Output
+_CACHE_FORMAT = 4  # raise it when the same inputs give another Output
 _MOST_AT_ONCE = 8
 
 
@@ -39,9 +42,12 @@ class Builder:
     def __init__(self, cache: Cache, memo: Memo, decrypt: bool) -> None:
         self._cache, self._memo, self._decrypt = cache, memo, decrypt
         self._programs: dict[str, object] = {}
+        self._made_at: dict[str, float] = {}  # of the outputs that expire
 
     def outputs(self, builds: Sequence[Build]) -> list[Output | BuildError]:
         """The same Output object comes back for the same inputs, from one load to the next."""
+        # Held until the new outputs exist, because a unit knows its output by `id`.
+        _expired = [self._memo.expire(build.inputs) for build in builds if self._takes_expiry(build)]
         jobs = {}
         for build in builds:
             if build.inputs not in self._memo and build.inputs not in jobs:
@@ -53,6 +59,11 @@ class Builder:
                     jobs[build.inputs] = partial(job, may_hang=True)
         side_by_side(list(jobs.values()))
         return [self._result(build) for build in builds]
+
+    def _takes_expiry(self, build: Build) -> bool:
+        """True once for an output that has expired, so that a slow or failed build is not started twice."""
+        is_due = time.monotonic() - self._made_at.get(build.inputs, inf) >= CERTIFICATE_CHECK_SECONDS
+        return is_due and self._made_at.pop(build.inputs) is not None
 
     def _result(self, build: Build) -> Output | BuildError:
         try:
@@ -79,5 +90,7 @@ class Builder:
             self._cache.put(
                 name, msgspec.json.encode(Output(public, output.has_random_values, output.placeholders))
             )
+        if self._decrypt and build.expires and output.has_random_values:
+            self._made_at[build.inputs] = time.monotonic()
         reveal = build.reveal(output) if self._decrypt else None
         return reveal() if reveal else output

@@ -23,8 +23,10 @@ class Traits(NamedTuple):
     may_be_random: bool = False
     has_remote_schema: bool = False  # Helm would read a URL, or a file of this machine, to check the values
     asks_for_apis: bool = False
+    asks_for_version: bool = False  # of Kubernetes, which also decides the built-in APIs
     asks_for_operation: bool = False  # whether it is being installed or upgraded
     has_jobs: bool = False
+    makes_certificates: bool = False
     has_ciphertext: bool = False
     mentioned_groups: frozenset[str] = frozenset()
     asked_groups: frozenset[str] = frozenset()  # the mentioned ones that it is seen to test for
@@ -50,8 +52,10 @@ def _text_traits(path: str, data: bytes) -> Traits:
         may_be_random(data),
         path.endswith("values.schema.json") and _has_remote_schema(data),
         b"APIVersions" in data,
+        b"Capabilities" in data or (path.endswith("Chart.yaml") and b"kubeVersion:" in data),
         b".IsInstall" in data or b".IsUpgrade" in data,
         _JOB.search(data) is not None,
+        any(name in data for name in (b"genCA", b"genSelfSignedCert", b"genSignedCert")),
         CIPHERTEXT.encode() in data,
         frozenset(group[0].decode() for group in groups if group),
         frozenset(map(bytes.decode, _ASKED_FOR.findall(data))),

@@ -67,7 +67,7 @@ class Release:
         ]
         renderer = _Renderer(self, args)
         inputs = digest([args, digest_of(self.chart), self.values.decode(), self.is_encrypted])
-        return Build("helm", inputs, renderer.public, renderer.reveal)
+        return Build("helm", inputs, renderer.public, renderer.reveal, traits.makes_certificates)
 
 
 @dataclass(frozen=True)
@@ -105,10 +105,16 @@ class _Renderer:
     def _rendered(self, values: Object) -> list[Built]:
         install, traits = self._masked(values), self.release.traits
         if traits.asks_for_operation and traits.has_jobs:
-            with suppress(BuildError):  # many charts refuse an upgrade unless `lookup` finds their passwords
-                upgrade = replace(self, args=[*self.args, "--is-upgrade"])._masked(values)
-                return for_both_operations(install, upgrade)
+            with suppress(BuildError):
+                return for_both_operations(install, self._as_upgrade(values))
         return install
+
+    def _as_upgrade(self, values: Object) -> list[Built]:
+        args = [*self.args, "--is-upgrade"]
+        with suppress(BuildError):  # many charts refuse an upgrade unless `lookup` finds their passwords
+            return _Renderer(self.release, args)._masked(values)
+        lenient = replace(self.release, chart=_with_texts(self.release.chart, probe.without_refusals))
+        return _Renderer(lenient, args)._masked(values)
 
     def _masked(self, values: Object) -> list[Built]:
         """The objects with placeholders for their random values."""
@@ -117,8 +123,7 @@ class _Renderer:
         real = self._objects(printed)
         if not self.release.traits.may_be_random:
             return real
-        edit = probe.with_stand_ins
-        probing = {path: File("", archives.edited(path, file.data, edit)) for path, file in chart.items()}
+        probing = _with_texts(chart, probe.with_stand_ins)
         try:
             probed = self._objects(self._template(probing, dump([_edited(values)]).encode()))
         except BuildError:
@@ -174,6 +179,10 @@ def template_position(release: Release, said: str) -> Position | None:
         if release.folder and f"{FOLDER}/{path}" in release.chart:
             return Position(f"{release.folder}/{path}".removeprefix("./"), int(line or 1))
     return None
+
+
+def _with_texts(chart: dict[str, File], edit: Callable[[bytes], bytes]) -> dict[str, File]:
+    return {path: File("", archives.edited(path, file.data, edit)) for path, file in chart.items()}
 
 
 def _placeholders(built: Built) -> Iterator[str]:

@@ -46,6 +46,10 @@ class Memo:
     def __contains__(self, key: Hashable) -> bool:
         return key in self._current or key in self._last
 
+    def expire(self, key: Hashable) -> object:
+        """Has the next `get` make the result again, unless this load has used it. Returns the old one."""
+        return None if key in self._current else self._last.pop(key, None)
+
     def get(self, key: Hashable, make: Callable[[], T], *, may_hang: bool = False) -> T:
         """Raises the BuildError that `make` raised. Threads may call it with different keys."""
         if key not in self._current:

@@ -6,7 +6,7 @@ what `rendered/` shows, and it changes exactly when something real changes, even
 
 import re
 from base64 import b64decode
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gitops_ctl.load.sources.values import leaves
@@ -36,7 +36,7 @@ _STAND_INS = {
 _LITERAL = rb'"(?:\\.|[^"\\\n])*+"|`[^`]*+`|/\*(?:(?!\*/|\{\{/\*).)*+\*/'
 _ACTION = re.compile(rb"\{\{(?:%b|(?!\}\}|\{\{).)*+\}\}" % _LITERAL, re.DOTALL)
 _NAME = re.compile("|".join(_STAND_INS).encode())
-_CALL = re.compile(rb"%b|(?<![\w.$])(%b)\b" % (_LITERAL, _NAME.pattern), re.DOTALL)
+_REFUSALS = {"fail": "and ``", "required": "and"}  # `and` gives its first empty argument, or else its last
 
 
 def may_be_random(text: bytes) -> bool:
@@ -44,10 +44,21 @@ def may_be_random(text: bytes) -> bool:
 
 
 def with_stand_ins(text: bytes) -> bytes:
-    def stand_in(call: re.Match[bytes]) -> bytes:
-        return _STAND_INS[call[1].decode()].encode() if call[1] else call[0]
+    return _with_calls_replaced(text, _STAND_INS)
 
-    return _ACTION.sub(lambda action: _CALL.sub(stand_in, action[0]), text)
+
+def without_refusals(text: bytes) -> bytes:
+    """The template with `fail` and `required` letting everything through."""
+    return _with_calls_replaced(text, _REFUSALS)
+
+
+def _with_calls_replaced(text: bytes, functions: Mapping[str, str]) -> bytes:
+    calls = re.compile(rb"%b|(?<![\w.$])(%b)\b" % (_LITERAL, "|".join(functions).encode()), re.DOTALL)
+
+    def replaced(call: re.Match[bytes]) -> bytes:
+        return functions[call[1].decode()].encode() if call[1] else call[0]
+
+    return _ACTION.sub(lambda action: calls.sub(replaced, action[0]), text)
 
 
 def decoded(text: str) -> str | None:

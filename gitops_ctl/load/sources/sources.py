@@ -22,6 +22,7 @@ from gitops_ctl.load.sources.build import Build, BuildError, Output
 from gitops_ctl.load.sources.builder import Builder, side_by_side
 from gitops_ctl.load.sources.cache import Cache
 from gitops_ctl.load.sources.chart_files import ChartFiles
+from gitops_ctl.load.sources.chart_traits import Traits
 from gitops_ctl.load.sources.files import Files, folder_of, joined, outranks
 from gitops_ctl.load.sources.kustomize import Kustomization, parsed
 from gitops_ctl.load.sources.lock import Pins
@@ -185,9 +186,9 @@ class Sources:
             template = (
                 partial(helm.template_position, release) if isinstance(release, helm.Release) else _nowhere
             )
-            has_ciphertext = isinstance(release, helm.Release) and release.traits.has_ciphertext
+            traits = release.traits if isinstance(release, helm.Release) else Traits()
             make = partial(
-                ReleaseUnit, version, each.app, each.origin, each.key, texts, template, has_ciphertext, output
+                ReleaseUnit, version, each.app, each.origin, each.key, texts, template, traits, output
             )
             result.units[name] = self._unit((name, each.app, each.document), output, make)
 

@@ -15,6 +15,7 @@ from gitops_ctl.load.recognition import flattened
 from gitops_ctl.load.snapshot import Document
 from gitops_ctl.load.sources import probe
 from gitops_ctl.load.sources.build import BuildError, Built, File, Output
+from gitops_ctl.load.sources.chart_traits import Traits
 from gitops_ctl.load.sources.values import leaves
 from gitops_ctl.load.unit import DeclareInputs, Objects, Unit
 from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, InvalidRepo, Position, Problem, SpecError
@@ -192,10 +193,10 @@ class ReleaseUnit(_BuiltUnit):
         key: Key,
         texts: Sequence[bytes],
         template: Callable[[str], Position | None],
-        has_ciphertext: bool,
+        traits: Traits,
         output: Output | BuildError,
     ) -> None:
-        self._texts, self._has_ciphertext = texts, has_ciphertext
+        self._texts, self._traits = texts, traits
         self._placeholders = frozenset(output.placeholders if isinstance(output, Output) else ())
         origins: list[BuiltOrigin] | BuildError
         if isinstance(output, Output):
@@ -224,7 +225,7 @@ class ReleaseUnit(_BuiltUnit):
         if "sops" in written:
             hint = "put the Secret beside the HelmChart, or its values in an encrypted values file"
             raise Invalid([Problem(("sops",), "a chart's templates cannot be encrypted", hint)])
-        for at, _ in _ciphertext_in(written) if self._has_ciphertext else ():
+        for at, _ in _ciphertext_in(written) if self._traits.has_ciphertext else ():
             hint = "only a file under a HelmChart's `valuesFiles` is decrypted"
             raise Invalid([Problem(at, _CIPHERTEXT_APPLIED, hint)])
 
@@ -232,7 +233,12 @@ class ReleaseUnit(_BuiltUnit):
             return build(key, obj, self.app, patches, origin, None)
 
         built = origin.built
-        document = replace(document_of(written), source=self._source, file=self._home.file)
+        document = replace(
+            document_of(written),
+            source=self._source,
+            file=self._home.file,
+            asks_for_version=self._traits.asks_for_version,
+        )
         if self._placeholders:
             texts = probe.usable_texts(document.body)
             at = next((at for at, text in texts if text in self._placeholders), ())

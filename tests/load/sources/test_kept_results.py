@@ -5,9 +5,12 @@ import threading
 
 import pytest
 
+from gitops_ctl.git.tree import WorkingTree
+from gitops_ctl.load.loader import Loader
+from gitops_ctl.load.sources import builder, memo
 from gitops_ctl.load.sources import cache as disk
-from gitops_ctl.load.sources import memo
 from gitops_ctl.load.sources.build import BuildError
+from tests.load.sources.making import helm_chart, named, write_chart
 from tests.support.waiting import eventually
 
 
@@ -50,3 +53,21 @@ def test_a_build_that_hung_keeps_its_error_and_is_not_waited_for_again(monkeypat
     assert load(build) == "it hung"
     may_end.set()
     eventually(lambda: load(build) == "built")
+
+
+def test_a_sync_gets_a_fresh_certificate_once_an_hour_and_keeps_other_builds(repo, monkeypatch):
+    secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: %s}\nstringData:\n  a: {{ %s | quote }}\n"
+    write_chart(repo, "charts/ca", {"secret": secret % ("ca", '(genCA "ca" 1).Cert')})
+    write_chart(repo, "charts/login", {"secret": secret % ("login", "randAlpha 16")})
+    repo.write("specs/all.yaml", [helm_chart("shop", name, f"../charts/{name}") for name in ("ca", "login")])
+    loader = Loader(decrypt=True)
+
+    def fresh():
+        snapshot = loader.load(WorkingTree(repo.path))
+        return [named(snapshot, name, "Secret").fresh for name in ("ca", "login")]
+
+    first = fresh()
+    assert fresh() == first
+    monkeypatch.setattr(builder, "CERTIFICATE_CHECK_SECONDS", 0)
+    authority, login = fresh()
+    assert authority != first[0] and login == first[1]
