@@ -3,9 +3,12 @@
 import atexit
 import os
 import pickle
+import select
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
 
 from gitops_ctl.kube.login import Login, kubeconfig_files, kubeconfig_paths
 from gitops_ctl.model.diagnostics import Fatal
@@ -25,6 +28,11 @@ def start(kubeconfig: str | None, context: str | None) -> None:
         atexit.register(_stop)
         return
     try:
+        os.close(reading)
+        from threading import Thread
+
+        Thread(target=_exit_with_parent, args=[os.dup(writing)], daemon=True).start()
+
         from gitops_ctl.kube.credentials import log_in
 
         try:
@@ -33,6 +41,23 @@ def start(kubeconfig: str | None, context: str | None) -> None:
             result = Fatal(str(error))
         with os.fdopen(writing, "wb") as pipe:
             pickle.dump(result, pipe)
+    finally:
+        _exit_child()
+
+
+def _exit_with_parent(writing: int) -> None:
+    """A pipe reports an error to its writer once the reader has closed it, or has been killed."""
+    pipe = select.poll()
+    pipe.register(writing, select.POLLERR)
+    pipe.poll()
+    _exit_child()
+
+
+def _exit_child() -> NoReturn:
+    """Also interrupts a credential plugin that still runs, which the `kubernetes` package would leave."""
+    try:
+        for plugin in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
+            os.kill(int(plugin), signal.SIGINT)
     finally:
         os._exit(0)
 
@@ -53,7 +78,8 @@ def take(kubeconfig: str | None, context: str | None) -> Login | None:
 
 def _stop() -> None:
     """A command that ends before it connects must not leave a credential plugin asking for a password."""
-    for child, _ in _started.values():
+    for child, reading in _started.values():
+        os.close(reading)
         with suppress(ProcessLookupError):
             os.kill(child, signal.SIGINT)
             os.waitpid(child, 0)

@@ -1,9 +1,16 @@
 """A fresh process logs in through a child, with the same results and errors."""
 
 import json
+import signal
 import sys
+from contextlib import suppress
 
+import psutil
+import pytest
+
+from gitops_ctl.kube import exec_plugin
 from tests.support.specs import config_map
+from tests.support.waiting import eventually
 
 VERSION = "client.authentication.k8s.io/v1"
 
@@ -24,3 +31,27 @@ def test_a_plugin_runs_once_and_its_failure_is_reported(repo, cluster, tmp_path)
     refused = sync_with("exit('the session has expired')")
     assert refused.returncode == 2 and "the session has expired" in refused.stderr
     assert (tmp_path / "runs").read_text() == ".."
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_login_and_its_plugin_end_when_the_command_is_killed(repo, cluster, tmp_path, number):
+    started = tmp_path / "started"
+    code = f"import signal; open({str(started)!r}, 'w'); signal.pause()"
+    plugin = {"apiVersion": VERSION, "command": sys.executable, "args": ["-c", code]}
+    kubeconfig = cluster.kubeconfig_for(user={"exec": plugin})
+    command = repo.start("status", "--kubeconfig", kubeconfig, fresh=True)
+    eventually(started.exists)
+    descendants = psutil.Process(command.pid).children(recursive=True)
+    assert len(descendants) == 3  # the login, the plugin's time limit, and the plugin
+    command.signal(number)
+    try:
+        eventually(lambda: not any(map(is_running, descendants)), exec_plugin.SECONDS / 3)
+    finally:
+        for each in filter(is_running, descendants):
+            each.kill()
+
+
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
