@@ -19,6 +19,7 @@ from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Object
 from gitops_ctl.sandbox import binaries
 from gitops_ctl.sandbox.control_plane import Sandbox
+from gitops_ctl.sandbox.processes import children_in, kill_tree
 
 _TIMEOUT_SECONDS = 120
 
@@ -37,7 +38,16 @@ def open_demo() -> Iterator["Demo"]:
         shutil.copytree(example / "specs", repo / "specs")
         shutil.copy(example / SETTINGS_FILE, repo)
         with Sandbox(Path(scratch, "sandbox")).running(pods=False) as sandbox:
-            yield Demo(sandbox, repo)
+            try:
+                yield Demo(sandbox, repo)
+            finally:
+                _kill_commands(repo)
+
+
+def _kill_commands(repo: Path) -> None:
+    """Ends an interrupted command with all that it started. It may be too new to have a Popen yet."""
+    for command in children_in(repo):
+        kill_tree(command)
 
 
 class Demo:
@@ -72,20 +82,22 @@ class Demo:
         """Runs a command that must exit with `code`. Returns its standard output and error together."""
         if shown:
             click.secho(f"$ {command}", fg="cyan")
-        done = subprocess.run(
+        # On Ctrl-C `subprocess.run` would kill only the command, and leave its children running.
+        with subprocess.Popen(
             self._arguments(command),
             cwd=self.repo,
-            env=self._env,
-            input=stdin,
+            env=self._env | {"TMPDIR": str(self.repo.parent)},  # a killed command leaves its temporary files
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-        )
-        if shown or done.returncode != code:
-            click.echo("".join(f"  {line}\n" for line in done.stdout.splitlines()), nl=False)
-        if done.returncode != code:
-            raise StepFailed(f"`{command}` exited with {done.returncode}, not {code}")
-        return done.stdout
+        ) as process:
+            output, _ = process.communicate(stdin)
+        if shown or process.returncode != code:
+            click.echo("".join(f"  {line}\n" for line in output.splitlines()), nl=False)
+        if process.returncode != code:
+            raise StepFailed(f"`{command}` exited with {process.returncode}, not {code}")
+        return output
 
     @contextmanager
     def in_background(self, command: str, *, shown: bool = True) -> Iterator["subprocess.Popen[bytes]"]:
@@ -103,7 +115,8 @@ class Demo:
             try:
                 yield process
             finally:
-                process.terminate()
+                process.terminate()  # not its descendants: `ui --open` may have started the user's browser
+                process.wait()
 
     def _arguments(self, command: str) -> list[str]:
         program, *arguments = shlex.split(command)

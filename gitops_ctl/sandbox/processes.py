@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,15 +53,36 @@ class Process:
     def stop(self) -> None:
         """Kills the process. On a clean shutdown, the API server would wait for every open watch."""
         if process := self.find():
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-                if self._child:
-                    self._child.wait()
-                # A zombie counts as stopped: in a container without an init process, nothing reaps it.
-                while process.status() != psutil.STATUS_ZOMBIE:
-                    time.sleep(0.01)
+            _kill(process)
+            if self._child:
+                self._child.wait()
         self._child = None
         self._pid_file.unlink(missing_ok=True)
 
     def log_tail(self) -> str:
         return "\n".join(self.log.read_text(errors="replace").splitlines()[-5:])
+
+
+def kill_tree(process: psutil.Process) -> None:
+    """Kills a process and its descendants, also those in other sessions, and waits until they have ended."""
+    with suppress(psutil.NoSuchProcess):
+        process.suspend()  # so that it starts no more
+        for child in process.children():
+            kill_tree(child)
+    _kill(process)
+
+
+def _kill(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process.kill()
+        # A zombie counts as ended: in a container without an init process, nothing reaps it.
+        while process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.01)
+
+
+def children_in(folder: Path) -> Iterator[psutil.Process]:
+    """This process's children whose working directory is the folder."""
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if Path(child.cwd()) == folder.resolve():
+                yield child

@@ -56,5 +56,4 @@ def test_an_interrupted_demo_leaves_nothing_behind(cli, scratch):
     assert running_in(scratch)
     demo.signal(signal.SIGINT)
     assert demo.wait() == 1 and "Traceback" not in demo.stderr
-    assert not list(scratch.iterdir())
-    eventually(lambda: not running_in(scratch))  # the interrupted command's own child may still be ending
+    assert not running_in(scratch) and not list(scratch.iterdir())
