@@ -1,11 +1,13 @@
 """The kinds that are known without a cluster, and whether each is namespaced."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from gitops_ctl.api.hints import closest
 from gitops_ctl.api.kinds import ALL_KINDS
+from gitops_ctl.api.names import DNS_LABEL
 from gitops_ctl.model.diagnostics import Problem
-from gitops_ctl.model.identity import GroupKind
+from gitops_ctl.model.identity import GroupKind, Object
+from gitops_ctl.model.nested import dig
 
 OLDEST_KUBERNETES, NEWEST_KUBERNETES = "1.30", "1.37"  # the releases whose schemas we ship
 
@@ -63,9 +65,18 @@ def plural(kind: str) -> str:
     name = kind.lower()
     if name.endswith("y") and not name.endswith(("ay", "ey", "oy", "uy")):
         return f"{name[:-1]}ies"
-    return (
-        name if name == "endpoints" else f"{name}es" if name.endswith(("s", "x", "ch", "sh")) else f"{name}s"
-    )
+    if name == "endpoints":
+        return name
+    return f"{name}es" if name.endswith(("s", "x", "ch", "sh")) else f"{name}s"
+
+
+def declared_plurals(crds: Iterable[Object]) -> dict[GroupKind, str]:
+    """The resource name that each CRD gives its kind. A malformed CRD is left for the server to refuse."""
+    return {
+        GroupKind.defined_by(crd): name
+        for crd in crds
+        if isinstance(name := dig(crd, "spec", "names", "plural"), str) and DNS_LABEL.fullmatch(name)
+    }
 
 
 def is_typo(word: str, meant: str | None) -> bool:

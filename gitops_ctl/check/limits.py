@@ -8,19 +8,17 @@ from functools import cache, cached_property
 from typing import Protocol
 
 from gitops_ctl.api.kinds import ALL_KINDS, KINDS
-from gitops_ctl.api.known_kinds import BUILT_IN, plural
+from gitops_ctl.api.known_kinds import BUILT_IN, declared_plurals, plural
 from gitops_ctl.api.website import HTTP_ROUTE
 from gitops_ctl.check import rbac
 from gitops_ctl.config.settings import App
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import CLUSTER_ROLE, CRD, RBAC, ROLE_BINDING
+from gitops_ctl.model.builtin import CLUSTER_ROLE, CRD, RBAC, ROLE, ROLE_BINDING, USER_ROLES
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.nested import dig
 from gitops_ctl.render.faults import SpecFault
 
-ROLE = GroupKind(RBAC, "Role")
-_USER_ROLES = ("view", "edit", "admin")
 _ADOPT = ("metadata", "annotations", well_known.ADOPT)
 
 
@@ -60,7 +58,7 @@ def limit_faults(
 def _kind_problem(kind: GroupKind, app: App) -> Problem:
     message = f"a limited app may not declare this {kind.kind}"
     if kind in BUILT_IN:
-        return Problem(("kind",), message, _allow(app, kind.kind))
+        return Problem(("kind",), message, _allow_hint(app, kind.kind))
     hint = (
         f"if its controller acts only inside the namespace, add `allow: [{kind}]` to the entry of the app "
         f"{app.name} in gitops.yaml, or declare a ClusterRole that aggregates the kind into `admin`"
@@ -87,7 +85,7 @@ def adoption_problem(key: Key, app: App) -> Problem | None:
     if app.namespaces is None or _can_write("edit", kind) or _allows(app, kind):
         return None
     message = f"a limited app may not adopt {key}, which the `edit` role does not let its members change"
-    return Problem(_ADOPT, message, _allow(app, kind.kind))
+    return Problem(_ADOPT, message, _allow_hint(app, kind.kind))
 
 
 def bound_role(key: Key, binding: Object) -> Key | None:
@@ -120,7 +118,7 @@ class _Grants:
     def problems(self, key: Key, document: AppDocument) -> Iterator[Problem]:
         app, body = document.app, document.body
         if key.group_kind == ROLE:
-            hint = f"remove it, or list its kind, or a ClusterRole that grants it, under {_entry(app)}"
+            hint = f"remove it, or list its kind, or a ClusterRole that grants it, under {_allow_key(app)}"
             for index, excess in self._excess(body, app):
                 yield Problem(
                     ("rules", index), f"a limited app may not grant {excess}: `admin` does not", hint
@@ -136,8 +134,8 @@ class _Grants:
                 yield Problem(("roleRef", "name"), message, "bind a narrower role")
         elif key.group_kind == ROLE_BINDING:
             name = dig(body, "roleRef", "name")
-            if name not in _USER_ROLES and (listed := f"ClusterRole/{name}") not in app.allow:
-                hint = f"bind view, edit or admin, or {_allow(app, listed)}"
+            if name not in USER_ROLES and (listed := f"ClusterRole/{name}") not in app.allow:
+                hint = f"bind view, edit or admin, or {_allow_hint(app, listed)}"
                 yield Problem(("roleRef", "name"), f"a limited app may not bind {listed}", hint)
 
     def _excess(self, role: Object, app: App) -> Iterator[tuple[int, str]]:
@@ -148,13 +146,7 @@ class _Grants:
 
     @cached_property
     def _plurals(self) -> dict[GroupKind, str]:
-        specs = (each.body.get("spec") for key, each in self._documents.items() if key.group_kind == CRD)
-        return {
-            GroupKind(str(dig(spec, "group")), str(dig(spec, "names", "kind"))): str(
-                dig(spec, "names", "plural")
-            )
-            for spec in specs
-        }
+        return declared_plurals(each.body for key, each in self._documents.items() if key.group_kind == CRD)
 
     @cached_property
     def _admin(self) -> list[rbac.Rule]:
@@ -165,19 +157,23 @@ class _Grants:
         for key, document in self._documents.items():
             if key.group_kind == CLUSTER_ROLE and any(
                 dig(document.body, "metadata", "labels", f"{RBAC}/aggregate-to-{role}") == "true"
-                for role in _USER_ROLES
+                for role in USER_ROLES
             ):
                 rules += rbac.rules_of(document.body)
         return rules
 
     def _allowed_by(self, entry: str) -> list[rbac.Rule]:
+        """What one entry of an app's `allow` lets its Roles grant."""
         if entry == "ClusterRole/cluster-admin":
             return rbac.CLUSTER_ADMIN
         if name := entry.partition("/")[2]:
             role = self._documents.get(CLUSTER_ROLE.key("", name))
             return rbac.rules_of(role.body) if role else []
         kind = GroupKind.parse(entry)
-        return rbac.grant(rbac.READ | rbac.WRITE, {kind.group or "*": plural(kind.kind)})
+        resources = {kind.group or "*": plural(kind.kind)} | {
+            each.group: name for each, name in self._plurals.items() if entry in (each.kind, str(each))
+        }
+        return rbac.grant(rbac.READ | rbac.WRITE, resources)
 
 
 @cache
@@ -190,9 +186,9 @@ def _allows(app: App, kind: GroupKind) -> bool:
     return kind.kind in app.allow or str(kind) in app.allow
 
 
-def _allow(app: App, entry: str) -> str:
-    return f"list `{entry}` under {_entry(app)}"
+def _allow_hint(app: App, entry: str) -> str:
+    return f"list `{entry}` under {_allow_key(app)}"
 
 
-def _entry(app: App) -> str:
+def _allow_key(app: App) -> str:
     return f"`allow` for the app {app.name} in gitops.yaml"

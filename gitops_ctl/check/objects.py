@@ -44,7 +44,7 @@ def object_faults(
             if problems:
                 faults += (kinds.graded(key, problem) for problem in problems)
                 gaps[key] = found
-        elif key[:2] in BUILT_IN:  # its fields are unchecked, so it counts only as being there
+        elif key.group_kind in BUILT_IN:  # its fields are unchecked, so it counts only as being there
             obj = {"metadata": {}}
         by_namespace[key.namespace][key] = obj
 
@@ -52,13 +52,13 @@ def object_faults(
     later = [
         kinds.graded(key, problem)
         for key, obj in cluster_wide.items()
-        if key[:2] == NAMESPACE
+        if key.group_kind == NAMESPACE
         for problem in pod_security.label_problems(obj)
     ]
     for name, members in by_namespace.items():
         if namespace := cluster_wide.get(NAMESPACE.key("", name)):
             later += _pod_security_faults(namespace, members, minor(version or NEWEST_KUBERNETES))
-        if any(key[:2] in (RESOURCE_QUOTA, LIMIT_RANGE) for key in members):
+        if any(key.group_kind in (RESOURCE_QUOTA, LIMIT_RANGE) for key in members):
             later += quota_faults({key: obj for key, obj in members.items() if "quota" not in skipped(key)})
         later += reference_faults(members, may_exist)
         later += rollout_faults(members)
@@ -67,11 +67,7 @@ def object_faults(
 
 
 def _declared_crds(objects: Mapping[Key, Object]) -> dict[GroupKind, Object]:
-    return {
-        GroupKind(str(dig(obj, "spec", "group")), str(dig(obj, "spec", "names", "kind"))): obj
-        for key, obj in objects.items()
-        if key[:2] == CRD
-    }
+    return {GroupKind.defined_by(obj): obj for key, obj in objects.items() if key.group_kind == CRD}
 
 
 def _pod_security_faults(
@@ -79,7 +75,7 @@ def _pod_security_faults(
 ) -> Iterator[ObjectFault]:
     policy = pod_security.policy_of(namespace, version)
     for key, obj in members.items() if policy else ():
-        if policy and (at := POD_AT.get(key[:2])) is not None and dig(obj, *at, "spec"):
+        if policy and (at := POD_AT.get(key.group_kind)) is not None and dig(obj, *at, "spec"):
             for problem in pod_security.pod_problems(dig(obj, *at), policy, key.namespace):
                 yield ObjectFault(key, problem._replace(path=at + problem.path))
 
@@ -114,7 +110,7 @@ class _Kinds:
     def graded(self, key: Key, problem: Problem) -> ObjectFault:
         """For a release whose schemas we lack, a name unknown to the nearest one is only a warning."""
         is_unknown = problem.check == "api-version" or (problem.of_key and problem.check == "schema")
-        if is_unknown and not self._is_exact and key[:2] in BUILT_IN:
+        if is_unknown and not self._is_exact and key.group_kind in BUILT_IN:
             message = (
                 f"{problem.message} (by the schemas of {self._release}, the nearest that gitops-ctl has)"
             )

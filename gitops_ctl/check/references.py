@@ -7,15 +7,15 @@ from typing import Any
 
 from gitops_ctl.api.hints import did_you_mean
 from gitops_ctl.api.known_kinds import BUILT_IN
+from gitops_ctl.api.website import HTTP_ROUTE, INGRESS
 from gitops_ctl.check.faults import ObjectFault
-from gitops_ctl.check.workloads import POD_AT, SERVICE_ACCOUNT, Use, items, uses
-from gitops_ctl.model.builtin import CONFIG_MAP, SECRET, SERVICE, VOLUME_CLAIM
+from gitops_ctl.check.workloads import POD_AT, Use, items, uses
+from gitops_ctl.model.builtin import SECRET, SERVICE, STATEFUL_SET, VOLUME_CLAIM
+from gitops_ctl.model.deletion import is_in_every_namespace
 from gitops_ctl.model.diagnostics import FieldPath, Problem
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.nested import dig
 
-# Kubernetes makes these in every namespace.
-_AUTOMATIC = {(SERVICE_ACCOUNT, "default"), (CONFIG_MAP, "kube-root-ca.crt")}
 # Labels that Kubernetes adds to a workload's pods.
 _ADDED_LABELS = ("statefulset.kubernetes.io/", "apps.kubernetes.io/", "batch.kubernetes.io/", "job-name")
 _DATA_FIELDS = ("data", "binaryData", "stringData")
@@ -59,9 +59,9 @@ def reference_faults(
 
 
 def _uses(key: Key, obj: Object) -> Iterator[Use]:
-    if key[:2] in POD_AT:
+    if key.group_kind in POD_AT:
         yield from uses(key, obj)
-    elif key[:2] == ("networking.k8s.io", "Ingress"):
+    elif key.group_kind == INGRESS:
         backends: list[tuple[FieldPath, Any]] = [
             (("spec", "defaultBackend"), dig(obj, "spec", "defaultBackend"))
         ]
@@ -75,7 +75,7 @@ def _uses(key: Key, obj: Object) -> Iterator[Use]:
                 backend, "service", "port", "name"
             ) != "use-annotation":
                 yield Use(SERVICE.key(key.namespace, name), (*at, "service", "name"))
-    elif key.group == "gateway.networking.k8s.io":
+    elif key.group == HTTP_ROUTE.group:
         for at, rule in items(obj, "spec", "rules"):
             for path, backend in items(rule, "backendRefs"):
                 is_local = dig(backend, "namespace") in (None, key.namespace)
@@ -91,27 +91,27 @@ def _operated_names(objects: Mapping[Key, Object]) -> set[str]:
     """Names that an operator probably gives to what it makes for a custom resource, such as a Certificate."""
     names = set()
     for key, obj in objects.items():
-        if key[:2] not in BUILT_IN and key.group != "gateway.networking.k8s.io":
+        if key.group_kind not in BUILT_IN and key.group != HTTP_ROUTE.group:
             names |= {key.name, str(dig(obj, "spec", "secretName")), str(dig(obj, "spec", "target", "name"))}
     return names
 
 
 def _is_automatic(key: Key, objects: Mapping[Key, Object]) -> bool:
     if key.group_kind != VOLUME_CLAIM:
-        return (key.group_kind, key.name) in _AUTOMATIC
+        return is_in_every_namespace(key)
     stem = key.name.rpartition("-")[0]  # a StatefulSet's claims are named template-set-ordinal
     owners = (stem[index + 1 :] for index, character in enumerate(stem) if character == "-")
-    return any(Key("apps", "StatefulSet", key.namespace, name) in objects for name in owners)
+    return any(STATEFUL_SET.key(key.namespace, name) in objects for name in owners)
 
 
 def _idle_services(objects: Mapping[Key, Object], operated: set[str]) -> Iterator[ObjectFault]:
     labelled: dict[tuple[str, str], set[Key]] = defaultdict(set)
     for key, obj in objects.items():
-        if (at := POD_AT.get(key[:2])) is not None:
+        if (at := POD_AT.get(key.group_kind)) is not None:
             for label in (dig(obj, *at, "metadata", "labels") or {}).items():
                 labelled[label].add(key)
     for key, obj in objects.items():
-        if key[:2] != SERVICE or dig(obj, "spec", "type") == "ExternalName":
+        if key.group_kind != SERVICE or dig(obj, "spec", "type") == "ExternalName":
             continue
         selector = dig(obj, "spec", "selector") or {}
         wanted = [label for label in selector.items() if not label[0].startswith(_ADDED_LABELS)]

@@ -21,12 +21,12 @@ def rollout_faults(objects: Mapping[Key, Object]) -> Iterator[ObjectFault]:
     exclusive = {
         key: modes[0]
         for key, obj in objects.items()
-        if key[:2] == VOLUME_CLAIM
+        if key.group_kind == VOLUME_CLAIM
         and (modes := dig(obj, "spec", "accessModes"))
         and all(mode in _EXCLUSIVE for mode in modes)
     }
     for key, obj in objects.items() if exclusive else ():
-        if key[:2] == DEPLOYMENT and _waits_for_new_pods(obj):
+        if key.group_kind == DEPLOYMENT and _waits_for_new_pods(obj):
             for use in uses(key, obj):
                 if mode := exclusive.get(use.key):
                     message = f"a rolling update can hang, as the old pod holds {use.key}, which is {mode}"

@@ -55,7 +55,7 @@ def thousandths(amount: Quantity) -> int:
 
 def pod_spec(key: Key, obj: Object) -> tuple[FieldPath, Object] | None:
     """The path and content of the workload's pod spec. None for any other object."""
-    if (at := POD_AT.get(key[:2])) is None or type(spec := dig(obj, *at, "spec")) is not dict:
+    if (at := POD_AT.get(key.group_kind)) is None or type(spec := dig(obj, *at, "spec")) is not dict:
         return None
     return (*at, "spec"), spec
 

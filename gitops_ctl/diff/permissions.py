@@ -1,20 +1,17 @@
 """Which permissions a repo needs beyond those that every installed daemon has."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitops_ctl.api import known_kinds
 from gitops_ctl.api.kinds import ALL_KINDS, KINDS
 from gitops_ctl.diff.findings import Phrase, phrase
 from gitops_ctl.load.snapshot import Snapshot
-from gitops_ctl.model.builtin import CLUSTER_ROLE, CRD, RBAC
+from gitops_ctl.model.builtin import CLUSTER_ROLE, CRD, RBAC, USER_ROLES
 from gitops_ctl.model.identity import GroupKind, Key, Object
 
 if TYPE_CHECKING:
     from gitops_ctl.apply.writer import Writer
-
-ROLE = GroupKind(RBAC, "Role")
 
 # Every daemon manages these and our own kinds, whether or not its repo has them yet.
 EVERYDAY_KINDS = frozenset(
@@ -32,7 +29,6 @@ EVERYDAY_KINDS = frozenset(
     }.items()
     for kind in kinds.split()
 )
-EVERYDAY_CLUSTER_ROLES = ("admin", "edit", "view")
 
 # A server-side apply is a patch, which also needs `create` for a new object.
 MANAGE = ("get", "list", "watch", "create", "patch", "delete")
@@ -72,12 +68,8 @@ def plural(kind: GroupKind, known: Plurals) -> str:
 
 
 def declared_plurals(snapshot: Snapshot) -> dict[GroupKind, str]:
-    plurals = {}
-    for key, document in snapshot.documents.items():
-        if key.group_kind == CRD:
-            with suppress(KeyError, TypeError):  # a malformed CRD: the sync reports the server's error
-                plurals[GroupKind.defined_by(document.body)] = document.body["spec"]["names"]["plural"]
-    return plurals
+    documents = snapshot.documents.items()
+    return known_kinds.declared_plurals(each.body for key, each in documents if key.group_kind == CRD)
 
 
 def extra_permissions(snapshot: Snapshot) -> dict[Permission, Key]:
@@ -98,7 +90,7 @@ def _needed_for(key: Key, obj: Object) -> Iterator[Permission]:
         yield Permission(("escalate",), CLUSTER_ROLE, key.name)
     match key.group, obj:
         case "rbac.authorization.k8s.io", {"roleRef": {"kind": "ClusterRole", "name": str(role)}}:
-            if role not in EVERYDAY_CLUSTER_ROLES:
+            if role not in USER_ROLES:
                 yield Permission(("bind",), CLUSTER_ROLE, role)
         # Whoever writes an admission policy or its binding must be able to read the policy's parameters.
         case "admissionregistration.k8s.io", {

@@ -8,15 +8,14 @@ from gitops_ctl.api.git_sync import KIND as GIT_SYNC
 from gitops_ctl.api.kinds import ALL_KINDS, SPEC_KINDS
 from gitops_ctl.api.suspension import KIND as SUSPENSION
 from gitops_ctl.diff.permissions import (
-    EVERYDAY_CLUSTER_ROLES,
     EVERYDAY_KINDS,
     MANAGE,
-    ROLE,
     Permission,
     Plurals,
     plural,
 )
-from gitops_ctl.model.builtin import CLUSTER_ROLE, CRD, VOLUME
+from gitops_ctl.kube.lease import LEASES
+from gitops_ctl.model.builtin import CLUSTER_ROLE, CRD, ROLE, USER_ROLES, VOLUME
 from gitops_ctl.model.identity import GroupKind, Object
 from gitops_ctl.runtime.leader_election import CONTROLLERS_LEASE, sync_lease_name
 
@@ -28,7 +27,7 @@ def cluster_rules(sync: str, extra: Iterable[Permission], plurals: Plurals) -> l
     # Any sync's daemon can win the controllers' Lease, so every daemon gets the controllers' permissions.
     permissions = {
         *(Permission(MANAGE, kind) for kind in (*SPEC_KINDS, *EVERYDAY_KINDS)),
-        *(Permission(("bind",), CLUSTER_ROLE, name) for name in EVERYDAY_CLUSTER_ROLES),
+        *(Permission(("bind",), CLUSTER_ROLE, name) for name in USER_ROLES),
         Permission(("bind", "escalate"), ROLE),
         Permission(_READ, GIT_SYNC.group_kind),
         Permission(_APPLY, GIT_SYNC.group_kind, sync),
@@ -51,7 +50,7 @@ def cluster_rules(sync: str, extra: Iterable[Permission], plurals: Plurals) -> l
 
 
 def lease_rules(sync: str) -> list[Object]:
-    lease, names = GroupKind("coordination.k8s.io", "Lease"), (sync_lease_name(sync), CONTROLLERS_LEASE)
+    lease, names = LEASES.group_kind, (sync_lease_name(sync), CONTROLLERS_LEASE)
     create = Permission(("create",), lease)  # RBAC cannot tie a POST to a name
     return _rules([create, *(Permission(("get", "update", "watch"), lease, name) for name in names)], {})
 

@@ -12,17 +12,25 @@ from gitops_ctl.api.kinds import BINDING, KINDS
 from gitops_ctl.apply import ownership
 from gitops_ctl.apply.crds import foreign_groups
 from gitops_ctl.apply.writer import Writer
+from gitops_ctl.check.workloads import SERVICE_ACCOUNT
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.controllers.all_kinds import CHILD_KINDS
 from gitops_ctl.controllers.controller import all_of
-from gitops_ctl.diff.permissions import ROLE
 from gitops_ctl.install.daemon_manifests import DAEMON_OF, EDIT_ROLE, VIEW_ROLE
 from gitops_ctl.kube import lease
 from gitops_ctl.kube.client import METADATA_LIST
 from gitops_ctl.kube.connection import Address
 from gitops_ctl.kube.lease import LEASES, Lease
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import CLUSTER_ROLE, DEPLOYMENT, RBAC, ROLE_BINDING, SERVICE
+from gitops_ctl.model.builtin import (
+    CLUSTER_ROLE,
+    CLUSTER_ROLE_BINDING,
+    DEPLOYMENT,
+    POD,
+    ROLE,
+    ROLE_BINDING,
+    SERVICE,
+)
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import finalizers, owner_references
@@ -41,14 +49,13 @@ from gitops_ctl.sync.cleanup.runner import SITE_KINDS
 
 log = logging.getLogger(__name__)
 
-_POD = GroupKind("", "Pod")
 _DAEMON_KINDS = (
     SERVICE,
-    GroupKind(RBAC, "ClusterRoleBinding"),
+    CLUSTER_ROLE_BINDING,
     CLUSTER_ROLE,
     ROLE_BINDING,
     ROLE,
-    GroupKind("", "ServiceAccount"),
+    SERVICE_ACCOUNT,
 )
 _STOP_SECONDS = 60  # then the removal goes on to the Lease, because a pod on a lost node never stops
 _LEASE_SECONDS = 15
@@ -72,11 +79,11 @@ class _Removal:
             log.warning("this cluster has no sync named %s: looking only for what one left behind", sync)
         if sync:
             await self._stop_daemon(sync)
-            if not await self._holding(sync_lease_name(sync), lambda: self._remove_sync(sync)):
+            if not await self._under_lease(sync_lease_name(sync), lambda: self._remove_sync(sync)):
                 raise Fatal(
                     f"a daemon that `install` did not make runs the sync {sync}: stop it, and try again"
                 )
-        if not others and await self._holding(CONTROLLERS_LEASE, self._release_specs):
+        if not others and await self._under_lease(CONTROLLERS_LEASE, self._release_specs):
             self._say(
                 "Workloads, specs and namespaces are kept. Deleting the CRDs now removes only the specs:"
             )
@@ -99,23 +106,23 @@ class _Removal:
     async def _stop_daemon(self, sync: str) -> None:
         await self._delete(await self._labelled(DEPLOYMENT, f"{DAEMON_OF}={sync}"))
         deadline, is_announced = time.monotonic() + _STOP_SECONDS, False
-        while time.monotonic() < deadline and await self._labelled(_POD, f"{DAEMON_OF}={sync}"):
+        while time.monotonic() < deadline and await self._labelled(POD, f"{DAEMON_OF}={sync}"):
             if not is_announced:
                 log.info("waiting for the daemon's pods to stop")
                 is_announced = True
             await asyncio.sleep(0.25)
 
-    async def _holding(self, name: str, work: Callable[[], Coroutine[Any, Any, None]]) -> bool:
+    async def _under_lease(self, name: str, work: Callable[[], Coroutine[Any, Any, None]]) -> bool:
         """Does the work under the Lease, and then deletes the Lease. False if a daemon has it."""
-        held = Lease(self._writer.client, name, ONCE, _LEASE_SECONDS)
-        if not await acquire_unless_daemon(held, trust_its_clock=False):
+        own_lease = Lease(self._writer.client, name, ONCE, _LEASE_SECONDS)
+        if not await acquire_unless_daemon(own_lease, trust_its_clock=False):
             return False
         try:
-            await first_of(work(), keep_or_fail(held, "run `gitops-ctl uninstall` again"))
+            await first_of(work(), keep_or_fail(own_lease, "run `gitops-ctl uninstall` again"))
             if obj := await self._writer.fetch(LEASES.group_kind.key(lease.NAMESPACE, name)):
                 await self._writer.delete(obj)
         finally:
-            await held.release()
+            await own_lease.release()
         return True
 
     async def _remove_sync(self, sync: str) -> None:

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from gitops_ctl.model.nested import dig
+
 Object = dict[str, Any]
 """A Kubernetes object as plain JSON data. Shared freely, so never changed in place."""
 
@@ -22,7 +24,8 @@ class GroupKind(NamedTuple):
 
     @classmethod
     def defined_by(cls, crd: Object) -> "GroupKind":
-        return cls(crd["spec"]["group"], crd["spec"]["names"]["kind"])
+        """The kind that a CRD defines. A malformed CRD gives a kind that no object has."""
+        return cls(str(dig(crd, "spec", "group")), str(dig(crd, "spec", "names", "kind")))
 
     def key(self, namespace: str, name: str) -> "Key":
         return tuple.__new__(Key, (*self, namespace, name))

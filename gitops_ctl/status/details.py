@@ -10,12 +10,12 @@ from gitops_ctl.apply.ownership import controller_of, entries
 from gitops_ctl.kube.client import Client
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import CONFIG_MAP, SECRET
+from gitops_ctl.model.builtin import CONFIG_MAP, POD, SECRET
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.nested import dig
 from gitops_ctl.model.redaction import MASK
 from gitops_ctl.status.collect import Collector
-from gitops_ctl.status.pods import POD, typed_pod
+from gitops_ctl.status.pods import typed_pod
 from gitops_ctl.status.tree import ObjectTree
 from gitops_ctl.yamlio.writer import dump
 

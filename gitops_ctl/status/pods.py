@@ -5,7 +5,8 @@ from contextlib import suppress
 from gitops_ctl.apply.health import health
 from gitops_ctl.controllers.pods import failing_probe, pod_cause
 from gitops_ctl.kube.errors import ApiError
-from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.model.builtin import DAEMON_SET, DEPLOYMENT, JOB, STATEFUL_SET
+from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, labels, owner_references, uid
 from gitops_ctl.model.redaction import masked_for
 from gitops_ctl.model.wording import counted
@@ -15,9 +16,8 @@ from gitops_ctl.status.model import Node
 from gitops_ctl.status.queries import Queries
 from gitops_ctl.status.tree import Explanation
 
-POD = GroupKind("", "Pod")
 _CREATION_REASONS = ("SuccessfulCreate", "FailedCreate")
-WORKLOADS = {("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet"), ("batch", "Job")}
+WORKLOADS = {DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB}
 
 
 async def pods_of(queries: Queries, workload: Object) -> list[Node]:

@@ -1,5 +1,7 @@
 """A limited app declares a custom kind only if the platform has given it that kind."""
 
+import pytest
+
 from gitops_ctl.model.builtin import RBAC
 from tests.check.test_limits import limit, refusals, role
 from tests.support import plain
@@ -35,6 +37,26 @@ def test_a_cluster_role_gives_a_kind_only_if_it_lets_admin_write_it(repo):
     ]:
         repo.write("specs/operator.yaml", [crd, granted])
         assert len(refusals(repo, document("a.io/v1", "Cactus", "shop", "a"))) == is_refused, granted
+
+
+@pytest.mark.parametrize("entry", ["Cactus", "Cactus.a.io"])
+def test_a_role_may_grant_an_allowed_kind_by_the_plural_that_its_crd_gives(repo, entry):
+    def granting(group):
+        return role({"apiGroups": [group], "resources": ["cacti"], "verbs": ["get"]})
+
+    crd = plain.definition("a.io", "Cactus")
+    crd["metadata"]["name"], crd["spec"]["names"]["plural"] = "cacti.a.io", "cacti"
+    repo.write("specs/operator.yaml", crd)
+    assert refusals(repo, granting("a.io"), allow=[entry]) == []
+    assert len(refusals(repo, granting("b.io"), allow=[entry])) == 1
+    assert len(refusals(repo, granting("a.io"), allow=["Cactus.b.io"])) == 1
+
+
+def test_a_limited_app_cannot_widen_an_allowed_kind_with_a_crd_of_its_own(repo):
+    crd = plain.definition("a.io", "Cactus")
+    crd["metadata"]["name"], crd["spec"]["names"]["plural"] = "vaults.a.io", "vaults"
+    vaults = role({"apiGroups": ["a.io"], "resources": ["vaults"], "verbs": ["get"]})
+    assert any("`get` on `vaults`" in each for each in refusals(repo, crd, vaults, allow=["Cactus"]))
 
 
 def test_a_refused_object_in_the_cluster_is_neither_changed_nor_pruned(repo, cluster):

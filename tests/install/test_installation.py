@@ -11,7 +11,7 @@ from gitops_ctl.diff.permissions import plural
 from gitops_ctl.install.daemon_manifests import DAEMON_OF
 from gitops_ctl.model.builtin import RBAC
 from gitops_ctl.model.identity import GroupKind
-from tests.support import specs
+from tests.support import plain, specs
 from tests.support.git_server import GitServer
 from tests.support.waiting import eventually
 
@@ -323,3 +323,12 @@ def test_outside_a_checkout_the_kinds_come_from_the_repo_for_the_named_cluster(r
     assert unnamed.returncode == 2 and "choose one with --cluster" in unnamed.stderr, unnamed
     assert "- --cluster=test" in test.stdout and "gateways" not in test.stdout, test
     assert "- gateways" in prod.stdout and "assuming the plural gateways" in prod.stderr, prod
+
+
+@pytest.mark.parametrize("names", [None, {"kind": "Widget"}, {"kind": "Widget", "plural": ["a"]}])
+def test_a_crd_without_a_usable_plural_gets_the_conventional_one(repo, names):
+    crd = plain.definition("a.io", "Widget")
+    crd["spec"]["names"] = names
+    repo.write("specs/all.yaml", crd, specs.document("a.io/v1", "Widget", "shop", "a"))
+    result = repo.run("install", "--image=ctl:1", "--repo=https://git.example.com/a.git")
+    assert result.returncode == 0 and "assuming the plural widgets" in result.stderr, result
