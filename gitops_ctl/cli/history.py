@@ -7,6 +7,7 @@ import click
 
 from gitops_ctl.cli import options
 from gitops_ctl.cli.namespaces import namespace_option
+from gitops_ctl.model.wording import namespace_or_cluster
 
 _MOST_SHOWN = 20
 
@@ -32,12 +33,12 @@ def history(root: Path, /, **given: Any) -> None:
     from gitops_ctl.report import logs
     from gitops_ctl.report.history import as_text
     from gitops_ctl.report.text import inert_json
-    from gitops_ctl.status.choice import chosen
+    from gitops_ctl.status.choice import chosen_settings
     from gitops_ctl.status.history import read_history
 
     logs.start()
     address, namespace = Address(given["kubeconfig"], given["context"]), given["namespace"] or ""
-    settings = chosen(root, given["name"], given["cluster"], any_cluster=True)
+    settings = chosen_settings(root, given["name"], given["cluster"], any_cluster=True)
     commits = run(read_history(address, settings, namespace, given["app"]))
     if given["output"] == "json":
         click.echo(inert_json({"commits": commits}))
@@ -45,5 +46,4 @@ def history(root: Path, /, **given: Any) -> None:
         click.echo(as_text(commits[:_MOST_SHOWN]))
     else:
         of = f" of the sync {settings.name}" if settings.name else ""
-        where = f"the namespace {namespace}" if namespace else "this cluster"
-        click.echo(f"No commit{of} has been recorded in {where}.")
+        click.echo(f"No commit{of} has been recorded in {namespace_or_cluster(namespace)}.")

@@ -103,8 +103,8 @@ def uninstall(
     from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs
     from gitops_ctl.report.text import inert
-    from gitops_ctl.status.choice import chosen
+    from gitops_ctl.status.choice import chosen_settings
 
     logs.start()
-    settings = chosen(root, name, cluster)
+    settings = chosen_settings(root, name, cluster)
     run(removal.uninstall(Address(kubeconfig, context), settings, lambda line: click.echo(inert(line))))

@@ -47,11 +47,11 @@ def status(
     from gitops_ctl.report import logs
     from gitops_ctl.report.status import as_text
     from gitops_ctl.report.text import inert_json
-    from gitops_ctl.status.choice import chosen
+    from gitops_ctl.status.choice import chosen_settings
     from gitops_ctl.status.collect import collect_status
     from gitops_ctl.status.follow import watch_status
     from gitops_ctl.status.model import ClusterStatus
-    from gitops_ctl.status.scope import Request
+    from gitops_ctl.status.scope import ScopeOptions
 
     def show(found: ClusterStatus) -> None:
         if output == "json":
@@ -62,12 +62,12 @@ def status(
         click.echo(as_text(found, everything=everything) + "\n" * (watch and not sys.stdout.isatty()))
 
     logs.start()
-    address, settings = Address(kubeconfig, context), chosen(root, name, cluster, any_cluster=True)
-    request = Request(namespace, app, target)
+    address, settings = Address(kubeconfig, context), chosen_settings(root, name, cluster, any_cluster=True)
+    scope = ScopeOptions(namespace, app, target)
     if watch:
         with suppress(Interrupted):
-            run(watch_status(address, settings, request, show))
+            run(watch_status(address, settings, scope, show))
         return
-    show(found := run(collect_status(address, settings, request)))
+    show(found := run(collect_status(address, settings, scope)))
     if not found.ready:
         raise SystemExit(1)

@@ -58,10 +58,10 @@ def _set(root: Path, reason: str | None, given: dict[str, Any]) -> None:
     from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs
     from gitops_ctl.report.text import inert
-    from gitops_ctl.status.choice import chosen
+    from gitops_ctl.status.choice import chosen_settings
     from gitops_ctl.status.suspension import set_suspension
 
     logs.start()
     address = Address(given["kubeconfig"], given["context"])
-    settings = chosen(root, given["name"], given["cluster"])
+    settings = chosen_settings(root, given["name"], given["cluster"])
     click.echo(inert(run(set_suspension(address, settings, given["target"], given["namespace"], reason))))

@@ -41,7 +41,7 @@ def ui(
     from gitops_ctl.cli.running import Interrupted, run
     from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs
-    from gitops_ctl.status.choice import chosen
+    from gitops_ctl.status.choice import chosen_settings
     from gitops_ctl.ui.server import serve
     from gitops_ctl.ui.working_tree import WorkingTreeDiff
 
@@ -61,7 +61,7 @@ def ui(
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
     logs.start()
-    settings = chosen(root, name, cluster, any_cluster=True)
+    settings = chosen_settings(root, name, cluster, any_cluster=True)
     in_checkout = name is None and settings.name is not None
     address = Address(kubeconfig, context)
     with suppress(Interrupted):

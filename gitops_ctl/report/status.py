@@ -8,6 +8,7 @@ from gitops_ctl.model.deletion import how_to_approve
 from gitops_ctl.model.wording import counted
 from gitops_ctl.report.text import inert
 from gitops_ctl.status.model import AppStatus, ClusterStatus, Node, SyncStatus
+from gitops_ctl.status.reasons import Reason
 from gitops_ctl.status.tally import all_objects
 
 _ALL_OBJECTS_UP_TO = 60  # children included
@@ -15,6 +16,7 @@ _ALL_APPS_UP_TO = 30
 _MOST_LISTED = 20  # of each list, when there are more objects or apps than that
 _MOST_BELOW = 5  # children or pods of one object
 _WIDEST_NAME = 44
+_UNREADY_WORDS: dict[str, str] = {Reason.SUSPENDED: "suspended", Reason.HELD: "held"}
 
 _Row = tuple[str, str, str]  # state, name, remark
 
@@ -97,11 +99,11 @@ def _apps(apps: list[AppStatus], everything: bool) -> Iterator[str]:
 
 
 def _app_rows(app: AppStatus) -> Iterator[_Row]:
-    state = "ready" if app.ready else {"Suspended": "suspended", "Held": "held"}.get(app.state, "not ready")
+    state = "ready" if app.ready else _UNREADY_WORDS.get(app.state, "not ready")
     if app.applied:
         commit = "is applied"
     else:
-        commit = "is being applied" if app.state == "Progressing" else "is not applied"
+        commit = "is being applied" if app.state == Reason.PROGRESSING else "is not applied"
         if app.applied_revision:
             commit += f" (last applied: {app.applied_revision[:12]})"
     facts = [

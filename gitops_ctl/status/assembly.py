@@ -9,8 +9,10 @@ from gitops_ctl.api.hints import closest
 from gitops_ctl.api.kinds import SPEC_KINDS
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model.identity import GroupKind
+from gitops_ctl.model.wording import namespace_or_cluster
 from gitops_ctl.runtime.leader_election import CONTROLLERS_LEASE, sync_lease_name
 from gitops_ctl.status.model import AppStatus, ClusterStatus, Node, SyncStatus
+from gitops_ctl.status.reasons import Reason
 from gitops_ctl.status.records import Records
 from gitops_ctl.status.reports import app_report, namespace_report
 from gitops_ctl.status.scope import Scope
@@ -107,7 +109,7 @@ class Assembler:
     def _why_empty(
         self, reports: dict[str, Report], syncs: list[SyncStatus], shown: list[Node]
     ) -> Iterator[str]:
-        place = f"the namespace {self._scope.namespace}" if self._scope.namespace else "this cluster"
+        place = namespace_or_cluster(self._scope.namespace)
         key, app = self._scope.object, self._scope.app
         if app is not None and not any(app == each.name for one in reports.values() for each in one.apps):
             near = closest(app, (each.name for report in reports.values() for each in report.apps))
@@ -135,7 +137,7 @@ class Assembler:
             yield f"Not checked, since you may not list them: {', '.join(sorted(unchecked))}."
         # A daemon that has never reached Git does not know its sync's name, so it holds only this Lease.
         host = self._hosts.get(CONTROLLERS_LEASE)
-        if host and any(sync.reason == NOT_SYNCED.reason and not sync.daemon for sync in syncs):
+        if host and any(sync.reason == Reason.NOT_SYNCED and not sync.daemon for sync in syncs):
             yield (
                 f"A daemon on {host} runs the controllers. If it is this sync's, it has yet to reach Git: "
                 "see its log. Otherwise, run `gitops-ctl sync`."

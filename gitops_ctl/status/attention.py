@@ -1,11 +1,12 @@
 """What needs a person, the most urgent first, and one word for the state of each thing. Pure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 import msgspec
 
 from gitops_ctl.status.model import AppStatus, ClusterStatus, Node, SyncStatus
+from gitops_ctl.status.reasons import Reason
 
 
 class State(StrEnum):
@@ -22,16 +23,18 @@ class State(StrEnum):
 
 
 URGENCY = {state: rank for rank, state in enumerate(State)}
-_SYNC_STATES = {
-    "Synced": State.READY,
-    "Held": State.HELD,
-    "Suspended": State.SUSPENDED,
-    "Incomplete": State.MISSING,
-    **dict.fromkeys(("Progressing", "Waiting", "Resumed", "NotSynced"), State.PROGRESSING),
+_SYNC_STATES: dict[str, State] = {
+    Reason.SYNCED: State.READY,
+    Reason.HELD: State.HELD,
+    Reason.SUSPENDED: State.SUSPENDED,
+    Reason.INCOMPLETE: State.MISSING,
+    **dict.fromkeys((Reason.PROGRESSING, Reason.RESUMED, Reason.NOT_SYNCED), State.PROGRESSING),
 }
 
 
-class Problem(msgspec.Struct):
+class Alert(msgspec.Struct):
+    """One thing that needs a person."""
+
     state: State
     message: str
     sync: str  # empty for a spec that was made by hand
@@ -48,6 +51,10 @@ def node_state(node: Node) -> State:
     return State.MISSING if node.missing else State.STALLED if node.stalled else State.PROGRESSING
 
 
+def most_urgent(states: Iterable[State]) -> State:
+    return min(states, key=URGENCY.__getitem__)
+
+
 def sync_state(sync: SyncStatus) -> State:
     return _SYNC_STATES.get(sync.reason, State.FAILED)
 
@@ -55,12 +62,12 @@ def sync_state(sync: SyncStatus) -> State:
 def app_state(app: AppStatus) -> State:
     states = [_SYNC_STATES.get(app.state, State.FAILED)]
     if not app.healthy:
-        is_incomplete = app.missing and app.state == "Synced"
+        is_incomplete = app.missing and app.state == Reason.SYNCED
         states.append(State.STALLED if app.stalled else State.MISSING if is_incomplete else State.PROGRESSING)
-    return min(states, key=URGENCY.__getitem__)
+    return most_urgent(states)
 
 
-def problems(status: ClusterStatus) -> list[Problem]:
+def problems(status: ClusterStatus) -> list[Alert]:
     found = [problem for sync in status.syncs for problem in _of_sync(sync)]
     # A Website that several bindings share is below each of them.
     of_objects = {
@@ -74,29 +81,29 @@ def problems(status: ClusterStatus) -> list[Problem]:
     return sorted([*found, *of_objects.values()], key=lambda problem: URGENCY[problem.state])
 
 
-def _of_sync(sync: SyncStatus) -> Iterator[Problem]:
+def _of_sync(sync: SyncStatus) -> Iterator[Alert]:
     state = sync_state(sync)
     if state not in (State.READY, State.PROGRESSING) and not sync.message_is_listed:
-        yield Problem(state, sync.message, sync.name)
+        yield Alert(state, sync.message, sync.name)
     for error in sync.failures:
-        yield Problem(State.FAILED, error.message, sync.name, error.app, error.object, error.position)
+        yield Alert(State.FAILED, error.message, sync.name, error.app, error.object, error.position)
     for hold in sync.held:
         message = f"not deleted: {hold.reason}" if hold.code or hold.approval else hold.reason
-        yield Problem(State.HELD, message, sync.name, hold.app, hold.object, approval=hold.approval)
+        yield Alert(State.HELD, message, sync.name, hold.app, hold.object, approval=hold.approval)
     for each in sync.suspensions:
-        yield Problem(State.SUSPENDED, each.message, sync.name, each.app, each.object)
+        yield Alert(State.SUSPENDED, each.message, sync.name, each.app, each.object)
 
 
-def _of_root(root: Node) -> Iterator[Problem]:
+def _of_root(root: Node) -> Iterator[Alert]:
     sync, app = root.sync or "", root.app or ""
     if root.stalled:
         cause = root
         while below := next((child for child in cause.children if child.stalled), None):
             cause = below
         message = cause.message if cause is root else f"{cause.object}: {cause.message}"
-        yield Problem(State.STALLED, message, sync, app, root.object)
+        yield Alert(State.STALLED, message, sync, app, root.object)
     for node in root.walk():
         if node.suspended and node.with_team:
-            yield Problem(State.SUSPENDED, node.suspended, sync, app, namespace=node.key.namespace)
+            yield Alert(State.SUSPENDED, node.suspended, sync, app, namespace=node.key.namespace)
         elif node.suspended:
-            yield Problem(State.SUSPENDED, node.suspended, sync, app, node.object)
+            yield Alert(State.SUSPENDED, node.suspended, sync, app, node.object)

@@ -18,7 +18,9 @@ from gitops_ctl.status.cluster_check import check_cluster, check_context
 log = logging.getLogger(__name__)
 
 
-def chosen(root: Path, name: str | None, cluster: str | None, *, any_cluster: bool = False) -> Settings:
+def chosen_settings(
+    root: Path, name: str | None, cluster: str | None, *, any_cluster: bool = False
+) -> Settings:
     """The settings of the chosen sync. Their `name` is None if neither --name nor a checkout gives one."""
     if name is not None:
         for problem in settings_problems({"name": name}):

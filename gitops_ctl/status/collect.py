@@ -30,25 +30,25 @@ from gitops_ctl.status.model import ClusterStatus, Node
 from gitops_ctl.status.pods import WORKLOADS, explanation
 from gitops_ctl.status.queries import Queries
 from gitops_ctl.status.records import APP_STATUS, Records
-from gitops_ctl.status.scope import Request, Scope, resolve_scope
+from gitops_ctl.status.scope import Scope, ScopeOptions, resolve_scope
 from gitops_ctl.status.tree import ObjectTree
 
 _MOST_EXPLAINED = 50  # workloads whose pods are read
 
 
-async def collect_status(address: Address, settings: Settings, request: Request) -> ClusterStatus:
-    async with open_collector(address, settings, request) as collector:
+async def collect_status(address: Address, settings: Settings, options: ScopeOptions) -> ClusterStatus:
+    async with open_collector(address, settings, options) as collector:
         return await collector.collect()
 
 
 @asynccontextmanager
 async def open_collector(
-    address: Address, settings: Settings, request: Request, *, with_history: bool = False
+    address: Address, settings: Settings, options: ScopeOptions, *, with_history: bool = False
 ) -> AsyncIterator["Collector"]:
     async with MetadataClient(credentials.load(*address)) as metadata_client:
         client = metadata_client.writing_while(lambda: False)
         discovery = await discover_as_member(client, settings)
-        scope = await resolve_scope(client, discovery, request)
+        scope = await resolve_scope(client, discovery, options)
         async with open_cache(client, discovery, namespace=scope.namespace) as cache:
             foreign: set[str] = set()
             with suppress(ApiError):  # the `view` role cannot read CRDs
@@ -121,7 +121,7 @@ class Collector:
         await self._track(selectors)
         for kind in {each.kind for each in selectors} - self._denied:
             self.tree.include(kind)
-        self.tree.judge_claims_by(await storage_classes(self.cache))
+        self.tree.set_storage_classes(await storage_classes(self.cache))
 
     async def _track(self, selectors: Iterable[Selector]) -> None:
         async def track(selector: Selector) -> None:

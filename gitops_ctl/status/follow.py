@@ -11,7 +11,7 @@ from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.timestamps import timestamp
 from gitops_ctl.status.collect import Collector, open_collector
 from gitops_ctl.status.model import ClusterStatus
-from gitops_ctl.status.scope import Request, probe
+from gitops_ctl.status.scope import ScopeOptions, probe
 
 _PROBE_SECONDS = 2
 _PROBE_TIMEOUT = 5
@@ -28,7 +28,7 @@ Show = Callable[[ClusterStatus, Outage | None], None]
 
 
 async def watch_status(
-    address: Address, settings: Settings, request: Request, show: Callable[[ClusterStatus], None]
+    address: Address, settings: Settings, options: ScopeOptions, show: Callable[[ClusterStatus], None]
 ) -> None:
     """Shows each status that differs from the one before. An outage is a status with only a note."""
     last: ClusterStatus | None = None
@@ -40,7 +40,7 @@ async def watch_status(
         if status != last:
             show(last := status)
 
-    async with open_collector(address, settings, request) as collector:
+    async with open_collector(address, settings, options) as collector:
         await follow(collector, show_if_new)
 
 

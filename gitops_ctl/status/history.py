@@ -9,6 +9,7 @@ from gitops_ctl.kube.connection import Address, connect
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model import well_known
 from gitops_ctl.model.diagnostics import Fatal
+from gitops_ctl.model.wording import namespace_or_cluster
 from gitops_ctl.status.members import discover_as_member
 
 
@@ -26,7 +27,7 @@ def merge_history(records: Iterable[AppRecord]) -> list[AppCommit]:
     commits = [_merged(sync, app, entries) for (sync, app, _, _), entries in parts.items()]
     commits.sort(key=lambda commit: (commit.sync, commit.app))
     commits.sort(key=lambda commit: commit.serial, reverse=True)
-    # Beyond this many, some namespace may have dropped its part of a commit.
+    # Beyond MOST_COMMITS for one app, some namespace may have dropped its part of a commit.
     shown: Counter[tuple[str, str]] = Counter()
     kept = []
     for commit in commits:
@@ -71,8 +72,8 @@ async def read_history(
     records = list(map(read_record, objects))
     apps = sorted({record.app for record in records})
     if app is not None and app not in apps:
-        where = f"the namespace {namespace}" if namespace else "this cluster"
         raise Fatal(
-            f"{where} has no app named {app!r}" + (f": it has {', '.join(apps[:20])}" if apps else "")
+            f"{namespace_or_cluster(namespace)} has no app named {app!r}"
+            + (f": it has {', '.join(apps[:20])}" if apps else "")
         )
     return merge_history(record for record in records if app in (None, record.app))

@@ -17,4 +17,6 @@ class LeaseReader(Lease):
             if error.code != 403:
                 raise
             return None
-        return self.holder.split()[:2][-1] if self.holder and self.holder_is_active() else ""
+        if not (self.holder and self.holder_is_active()):
+            return ""
+        return self.holder.split()[:2][-1]  # the word after the role, or the only word

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from gitops_ctl.model.identity import Key
+from gitops_ctl.status.reasons import Reason
 
 
 class Addition(msgspec.Struct):
@@ -82,7 +83,7 @@ class Hold(msgspec.Struct):
 
 class AppStatus(msgspec.Struct, rename="camel"):
     name: str
-    state: str  # Synced, Failed, Held, Progressing or Suspended
+    state: str  # a Reason that a sync stores
     ready: bool  # the state is Synced, and the app is healthy
     applied: bool  # `revision` is applied in full
     healthy: bool  # each of its objects exists and is ready
@@ -112,7 +113,7 @@ class SyncStatus(msgspec.Struct, rename="camel"):
     errors: list[str] = []
     held: list[Hold] = []
     apps: list[AppStatus] = []
-    failures: list[Issue] = []  # `errors`, with their parts apart
+    failures: list[Issue] = []  # `errors`, each split into its position, object and message
     waiting: list[Issue] = []
     suspensions: list[Issue] = []  # those that the objects in the tree do not show
     missing: int = 0  # declared objects that are not in the cluster
@@ -120,7 +121,9 @@ class SyncStatus(msgspec.Struct, rename="camel"):
     @property
     def message_is_listed(self) -> bool:
         """Whether `message` only repeats the first of `errors` or `held`."""
-        return bool((self.reason == "Failed" and self.errors) or (self.reason == "Held" and self.held))
+        return bool(
+            (self.reason == Reason.FAILED and self.errors) or (self.reason == Reason.HELD and self.held)
+        )
 
 
 class ClusterStatus(msgspec.Struct):

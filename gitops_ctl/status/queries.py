@@ -11,9 +11,9 @@ from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.identity import Object
 
 _MOST_ITEMS = 500
-_PATIENCE_SECONDS = 2  # then the previous answer is used, if there is one
+_WAIT_SECONDS = 2  # how long a caller waits for a new answer before it gets the previous one
 _RETRY_SECONDS = 5
-_KEPT_SECONDS = 300
+_KEPT_SECONDS = 300  # how long an outdated answer is kept after its last use
 
 
 @dataclass
@@ -50,8 +50,9 @@ class Queries:
             query.answered.clear()
             query.task = asyncio.create_task(self._run(query))
         if query.items is None or not query.error:
+            timeout = _WAIT_SECONDS if self._on_outdated else None
             with suppress(TimeoutError):
-                await asyncio.wait_for(query.answered.wait(), self._on_outdated and _PATIENCE_SECONDS)
+                await asyncio.wait_for(query.answered.wait(), timeout)
         if query.items is None or (query.error and not query.error.retryable):
             raise query.error or ApiError(0, "the API server has not answered yet")
         return query.items
@@ -77,7 +78,7 @@ class Queries:
             query.answered.set()
             if not self._on_outdated:
                 return
-            if had_failed or time.monotonic() - started > _PATIENCE_SECONDS:  # the callers did not wait
+            if had_failed or time.monotonic() - started > _WAIT_SECONDS:  # the callers did not wait
                 self._on_outdated()
             await self._wait_for_change(query, page["metadata"]["resourceVersion"])
         query.task = None

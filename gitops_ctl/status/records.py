@@ -14,7 +14,7 @@ class Records:
     def __init__(self, cache: Cache) -> None:
         self._by_app: dict[tuple[str, str], dict[Key, AppRecord]] = {}
         self._app_of: dict[Key, tuple[str, str]] = {}
-        cache.add_indexer(self._notice)
+        cache.add_indexer(self._on_change)
 
     def all(self) -> list[AppRecord]:
         return [record for app in sorted(self._by_app) for record in self._by_app[app].values()]
@@ -23,7 +23,7 @@ class Records:
         """One for each namespace of the app."""
         return list(self._by_app.get((sync, app), {}).values())
 
-    def _notice(self, key: Key, _old: Object | None, new: Object | None) -> None:
+    def _on_change(self, key: Key, _old: Object | None, new: Object | None) -> None:
         if key.group_kind != APP_STATUS:
             return
         if app := self._app_of.pop(key, None):

@@ -16,9 +16,7 @@ from gitops_ctl.status.tree import ObjectTree
 class Cell(msgspec.Struct):
     binding: str
     release: str
-    image: (
-        str  # that the site's Website has now, which trails the Release's during a conflict or a suspension
-    )
+    image: str  # the Website's, which trails the Release's during a conflict or a suspension
     state: State
     message: str
 

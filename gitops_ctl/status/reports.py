@@ -7,27 +7,29 @@ from msgspec.structs import replace
 from gitops_ctl.api import app_status
 from gitops_ctl.api.app_status import AppRecord, Outcome
 from gitops_ctl.status.model import Hold, Issue
+from gitops_ctl.status.reasons import Reason
 from gitops_ctl.status.syncs import Report, ReportedApp, verdict_of
 
-_STATES: dict[str, str] = {
-    Outcome.FAILED: "Failed",
-    Outcome.HELD: "Held",
-    Outcome.SUSPENDED: "Suspended",
-    Outcome.WAITING: "Progressing",
-    Outcome.STALLED: "Synced",
-    Outcome.APPLIED: "Synced",
-    Outcome.HEALTHY: "Synced",
+_REASONS: dict[str, str] = {
+    Outcome.FAILED: Reason.FAILED,
+    Outcome.HELD: Reason.HELD,
+    Outcome.SUSPENDED: Reason.SUSPENDED,
+    Outcome.WAITING: Reason.PROGRESSING,
+    Outcome.STALLED: Reason.SYNCED,
+    Outcome.APPLIED: Reason.SYNCED,
+    Outcome.HEALTHY: Reason.SYNCED,
 }
-_REASONS_OF_APPS = ("Synced", "Failed", "Held", "Progressing", "Waiting")  # others concern the whole sync
+# Any other reason concerns the whole sync, and so every one of its apps.
+_REASONS_OF_APPS = (Reason.SYNCED, Reason.FAILED, Reason.HELD, Reason.PROGRESSING)
 
 
 def namespace_report(records: list[AppRecord]) -> Report:
     """From the records that one sync keeps in one namespace."""
     apps = list(map(_reported_app, records))
     reason, message = verdict_of(apps)
-    if reason not in ("Synced", "Progressing"):  # what waits is listed by itself
+    if reason not in (Reason.SYNCED, Reason.PROGRESSING):  # a change that waits has its own line
         message = (
-            next((each.message for each in records if _STATES.get(each.outcome) == reason), "") or message
+            next((each.message for each in records if _REASONS.get(each.outcome) == reason), "") or message
         )
     failures = [issue for each in records for issue in _issues(each, each.errors)]
     return Report(
@@ -75,10 +77,12 @@ def _reported_app(record: AppRecord) -> ReportedApp:
         (record.revision, record.outcome),
         *((each.revision, each.outcome) for each in record.history),
     ]
-    applied = (revision for revision, outcome in outcomes if _STATES.get(outcome) in ("Synced", "Held"))
+    applied = (
+        revision for revision, outcome in outcomes if _REASONS.get(outcome) in (Reason.SYNCED, Reason.HELD)
+    )
     return ReportedApp(
         record.app,
-        _STATES.get(record.outcome, "Progressing"),
+        _REASONS.get(record.outcome, Reason.PROGRESSING),
         record.revision,
         next(applied, ""),
         declared=record.counts.get("declared", 0),

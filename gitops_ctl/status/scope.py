@@ -13,8 +13,8 @@ from gitops_ctl.model.identity import Key
 from gitops_ctl.status.object_names import parse_object
 
 
-class Request(NamedTuple):
-    """The narrowing as it was typed."""
+class ScopeOptions(NamedTuple):
+    """The options of a command that narrow its scope, as they were typed."""
 
     namespace: str | None = None
     app: str | None = None
@@ -27,27 +27,27 @@ class Scope(NamedTuple):
     object: Key | None = None
 
 
-async def resolve_scope(client: Client, discovery: Discovery, request: Request) -> Scope:
+async def resolve_scope(client: Client, discovery: Discovery, options: ScopeOptions) -> Scope:
     """Falls back to one namespace for a caller who may not read the whole cluster."""
     key = None
-    if request.object is not None:
-        if DNS_LABEL.fullmatch(name := request.object):
+    if options.object is not None:
+        if DNS_LABEL.fullmatch(name := options.object):
             raise Fatal(
                 f"{name} is not an object's KIND/NAMESPACE/NAME: did you mean -n {name}, or --app {name}?"
             )
-        key = parse_object(discovery, request.object, request.namespace or client.namespace)
-        if request.namespace not in (None, key.namespace):
-            raise Fatal(f"{key} is not in the namespace {request.namespace}")
-    if request.namespace:
-        await probe(client, request.namespace)
-        return Scope(request.namespace, request.app, key)
+        key = parse_object(discovery, options.object, options.namespace or client.namespace)
+        if options.namespace not in (None, key.namespace):
+            raise Fatal(f"{key} is not in the namespace {options.namespace}")
+    if options.namespace:
+        await probe(client, options.namespace)
+        return Scope(options.namespace, options.app, key)
     refusal = await _refusal(client, "")
     if refusal is None:
-        return Scope("", request.app, key)
+        return Scope("", options.app, key)
     # The app of a team is usually named after the team's namespace.
-    for namespace in [key.namespace] if key else [request.app, client.namespace]:
+    for namespace in [key.namespace] if key else [options.app, client.namespace]:
         if namespace and DNS_LABEL.fullmatch(namespace) and await _refusal(client, namespace) is None:
-            return Scope(namespace, request.app, key)
+            return Scope(namespace, options.app, key)
     raise Fatal(f"{refusal}\nWith a team member's rights, name your namespace: -n NAMESPACE")
 
 

@@ -6,7 +6,7 @@ from gitops_ctl.controllers.website import CLEANUP_PENDING
 from gitops_ctl.model.identity import Object
 from gitops_ctl.model.order import DEPENDENCY_NOT_READY
 
-# Stalled is here because the spec itself was applied: it is a child that does not get healthy.
+# Stalled is no failure of the spec: the spec was applied, and one of its children does not get healthy.
 _NO_FAILURES = frozenset(
     [
         *("Progressing", "Soaking", "Stalled", "Incomplete", "HandingOver", "Suspended"),

@@ -32,13 +32,13 @@ async def set_suspension(
         if key is None and namespace is None:
             return await _set_for_sync(writer, settings, reason)
         if not writer.discovery.find(SUSPENSION):
-            return await _without_the_kind(writer, key, reason)
+            return await _resume_without_crd(writer, key, reason)
         if key is None:
             return await _set_for_team(writer, str(namespace), reason)
         return await (_resume(writer, key) if reason is None else _suspend(writer, key, reason))
 
 
-def _said(what: object, reason: str | None, was_suspended: bool) -> str:
+def _outcome(what: object, reason: str | None, was_suspended: bool) -> str:
     if reason is not None:
         return f"{what} is suspended: {reason}"
     return f"{what} is resumed." if was_suspended else f"{what} was not suspended."
@@ -56,25 +56,25 @@ async def _set_for_sync(writer: Writer, settings: Settings, reason: str | None) 
         if error.code != 403:
             raise
         raise Fatal("you may not change the whole sync: name an object, or use -n NAMESPACE") from None
-    return _said(f"The sync {name}", reason, bool(well_known.own_suspension(git_syncs[name])))
+    return _outcome(f"The sync {name}", reason, bool(well_known.own_suspension(git_syncs[name])))
 
 
-async def _without_the_kind(writer: Writer, key: Key | None, reason: str | None) -> str:
+async def _resume_without_crd(writer: Writer, key: Key | None, reason: str | None) -> str:
     """A cluster that only release 0.1.0 has synced can still have its suspensions ended."""
     if key is None or reason is not None:
         raise Fatal("this cluster has no Suspension kind yet: run `install` or `sync` of this release first")
-    return _said(key, None, await _remove_annotation(writer, await writer.fetch(key, metadata_only=True)))
+    return _outcome(key, None, await _remove_annotation(writer, await writer.fetch(key, metadata_only=True)))
 
 
 async def _set_for_team(writer: Writer, namespace: str, reason: str | None) -> str:
     place, what = suspensions.whole_team_key(namespace), f"The team in {namespace}"
     if reason is None:
-        return _said(what, None, await _delete(writer, place))
+        return _outcome(what, None, await _delete(writer, place))
     records = await writer.fetch_all(app_status.KIND.group_kind, namespace, whole=True)
     if not any(map(suspensions.is_limited, records)):
         raise Fatal(f"no app is limited to the namespace {namespace}: name the object to suspend")
     await _write(writer, suspensions.manifest(place, None, reason))
-    return _said(what, reason, True)
+    return _outcome(what, reason, True)
 
 
 async def _suspend(writer: Writer, key: Key, reason: str) -> str:
@@ -93,7 +93,7 @@ async def _suspend(writer: Writer, key: Key, reason: str) -> str:
             f"{key} does not belong to an app that is limited to its namespace, so only the platform can "
             f"suspend it: that takes the right to write Suspensions in {place.namespace}"
         ) from None
-    return _said(key, reason, True)
+    return _outcome(key, reason, True)
 
 
 async def _resume(writer: Writer, key: Key) -> str:
@@ -112,30 +112,31 @@ async def _resume(writer: Writer, key: Key) -> str:
         if obj is None:
             raise _absent(key)
         _check_managed(obj)
-    if obj and (command := await _what_else_to_resume(writer, obj)):
-        raise Fatal(f"{key} stays suspended with {command[0]}: run `gitops-ctl resume {command[1]}`")
-    return _said(key, None, any(ended))
+    if obj and (inherited := await _inherited_suspension(writer, obj)):
+        source, arguments = inherited
+        raise Fatal(f"{key} stays suspended with {source}: run `gitops-ctl resume {arguments}`")
+    return _outcome(key, None, any(ended))
 
 
 async def _check_not_suspended_by_platform(writer: Writer, key: Key, obj: Object | None) -> None:
     """For a member, who cannot read the platform's Suspensions."""
-    family = {str(key), *(str(Key.of(each)) for each in (await _with_owners(writer, obj) if obj else ()))}
+    owner_chain = await _with_owners(writer, obj) if obj else []
+    names = {str(key), *(str(Key.of(each)) for each in owner_chain)}
     for record in await writer.fetch_all(app_status.KIND.group_kind, key.namespace, whole=True):
         for each in app_status.read_record(record).suspended:
-            if each.object in family:
+            if each.object in names:
                 raise Fatal(f"only the platform can resume {each.object}, which it suspended: {each.message}")
 
 
-async def _what_else_to_resume(writer: Writer, obj: Object) -> tuple[str, str] | None:
+async def _inherited_suspension(writer: Writer, obj: Object) -> tuple[str, str] | None:
     """What the object inherits a suspension from, and the arguments of `resume` for that."""
-    family = await _with_owners(writer, obj)
-    is_teams = await _belongs_to_team(writer, family)
-    syncs = [GIT_SYNC.group_kind.key("", sync) for each in family if (sync := ownership.sync_of(each))]
-    for key in [*map(Key.of, family[1:]), *syncs]:
-        places = [
-            suspensions.platform_key(key),
-            *[suspensions.team_key(key)] * (is_teams and bool(key.namespace)),
-        ]
+    owner_chain = await _with_owners(writer, obj)
+    is_teams = await _belongs_to_team(writer, owner_chain)
+    syncs = [GIT_SYNC.group_kind.key("", sync) for each in owner_chain if (sync := ownership.sync_of(each))]
+    for key in [*map(Key.of, owner_chain[1:]), *syncs]:
+        places = [suspensions.platform_key(key)]
+        if is_teams and key.namespace:
+            places.append(suspensions.team_key(key))
         found = [await _fetch_if_allowed(writer, place) for place in places]
         if any(found) or well_known.own_suspension(await _fetch_if_allowed(writer, key)):
             return str(key), str(key)
@@ -156,17 +157,17 @@ def _check_managed(obj: Object) -> None:
 
 async def _with_owners(writer: Writer, obj: Object) -> list[Object]:
     """The object first, then the specs above it that the caller may read."""
-    family, seen = [obj], {Key.of(obj)}
-    for each in family:
+    owner_chain, seen = [obj], {Key.of(obj)}
+    for each in owner_chain:
         for key in parents(each):
             if key not in seen:
                 seen.add(key)
-                family += filter(None, [await _fetch_if_allowed(writer, key)])
-    return family
+                owner_chain += filter(None, [await _fetch_if_allowed(writer, key)])
+    return owner_chain
 
 
-async def _belongs_to_team(writer: Writer, family: list[Object]) -> bool:
-    records = suspensions.records_of(family, Key.of(family[0]).namespace)
+async def _belongs_to_team(writer: Writer, owner_chain: list[Object]) -> bool:
+    records = suspensions.records_of(owner_chain, Key.of(owner_chain[0]).namespace)
     return any([suspensions.is_limited(await writer.fetch(key)) for key in records])
 
 

@@ -11,14 +11,24 @@ from gitops_ctl.apply.health import condition
 from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import GroupKind, Object
 from gitops_ctl.status.model import AppStatus, Hold, Issue, Node, SyncStatus, Tally
+from gitops_ctl.status.reasons import Reason
+from gitops_ctl.status.tally import distinct_nodes
 
-_SETTLED_REASONS = ("Synced", "Failed", "Held", "Suspended")
-_WORST_FIRST = ("Failed", "Held", "Suspended", "Progressing", "Synced")
+# Starting a daemon would change none of these.
+_SETTLED_REASONS = (Reason.SYNCED, Reason.FAILED, Reason.HELD, Reason.SUSPENDED)
+# The worst first.
+_MESSAGES = {
+    Reason.FAILED: "a commit could not be applied",
+    Reason.HELD: "a change is held",
+    Reason.SUSPENDED: "a change is not applied while its object is suspended",
+    Reason.PROGRESSING: "a commit is being applied",
+    Reason.SYNCED: "the last commit is applied",
+}
 
 
 class ReportedApp(msgspec.Struct, rename="camel"):
     name: str
-    state: str = "Progressing"
+    state: str = Reason.PROGRESSING
     revision: str = ""
     applied_revision: str = ""
     declared: int = 0
@@ -30,8 +40,8 @@ class ReportedApp(msgspec.Struct, rename="camel"):
 class Report(msgspec.Struct, rename="camel"):
     """What a sync last said of itself, in its GitSync or in the records of one namespace."""
 
-    reason: str = "Progressing"
-    message: str = "a commit is being applied"
+    reason: str = Reason.PROGRESSING
+    message: str = _MESSAGES[Reason.PROGRESSING]
     suspended: str | None = None
     source: str = ""
     cluster: str | None = None
@@ -48,7 +58,7 @@ class Report(msgspec.Struct, rename="camel"):
     started_jobs: dict[str, str] = {}
 
 
-NOT_SYNCED = Report("NotSynced", "it has not synced to this cluster yet")
+NOT_SYNCED = Report(Reason.NOT_SYNCED, "it has not synced to this cluster yet")
 
 
 def git_sync_report(git_sync: Object) -> Report:
@@ -56,9 +66,9 @@ def git_sync_report(git_sync: Object) -> Report:
     verdict = {field: ready[field] for field in ("reason", "message") if field in ready}
     suspended = well_known.own_suspension(git_sync)
     if suspended:
-        verdict = {"reason": "Suspended", "message": suspended}
-    elif verdict.get("reason") == "Suspended":
-        verdict = {"reason": "Resumed", "message": "no pass has run since it was resumed"}
+        verdict = {"reason": Reason.SUSPENDED, "message": suspended}
+    elif verdict.get("reason") == Reason.SUSPENDED:
+        verdict = {"reason": Reason.RESUMED, "message": "no pass has run since it was resumed"}
     status = git_sync.get("status", {})
     # A GitSync that release 0.1.0 wrote has its errors only as text.
     failures = status.get("failures") or [{"message": error} for error in status.get("errors", ())]
@@ -77,14 +87,8 @@ def _with_parts_apart(failure: Object) -> Object:
 def verdict_of(apps: Collection[ReportedApp]) -> tuple[str, str]:
     """The reason and message for some of a sync's apps, whatever the state of its others."""
     states = {app.state for app in apps}
-    reason = next((state for state in _WORST_FIRST if state in states), "Progressing")
-    return reason, {
-        "Failed": "a commit could not be applied",
-        "Held": "a change is held",
-        "Suspended": "a change is not applied while its object is suspended",
-        "Progressing": "a commit is being applied",
-        "Synced": "the last commit is applied",
-    }[reason]
+    reason = next((state for state in _MESSAGES if state in states), Reason.PROGRESSING)
+    return reason, _MESSAGES[reason]
 
 
 def sync_status(
@@ -94,9 +98,7 @@ def sync_status(
     roots_of: dict[str | None, list[Node]] = defaultdict(list)
     for root in roots:
         roots_of[root.app].append(root)
-    nodes_of = {
-        app: {node.object: node for root in own for node in root.walk()} for app, own in roots_of.items()
-    }
+    nodes_of = {app: distinct_nodes(own) for app, own in roots_of.items()}
     absent = _named_but_absent(report, nodes_of.values(), hidden)
     countable = hidden.isdisjoint(map(GroupKind.parse, report.kinds))
 
@@ -105,18 +107,21 @@ def sync_status(
     expected = report.counts.get("declared", 0) - transient
     missing = max(expected - len(roots) if countable else 0, sum(map(len, absent.values())))
     reason, message = report.reason, report.message
-    if reason == "Synced" and missing:
-        reason, message = "Incomplete", f"only {len(roots)} of {expected} declared objects exist"
+    if reason == Reason.SYNCED and missing:
+        reason, message = Reason.INCOMPLETE, f"only {len(roots)} of {expected} declared objects exist"
 
     apps = []
     for app in sorted(report.apps, key=lambda app: app.name):
         short = app.declared - app.transient - len(roots_of[app.name]) if countable else 0
         app_missing = min(missing, max(short, len(absent[app.name])))
-        nodes = nodes_of.get(app.name, {}).values()
-        apps.append(_app_status(app, "Suspended" if report.suspended else app.state, nodes, app_missing))
+        nodes = nodes_of.get(app.name, [])
+        apps.append(_app_status(app, Reason.SUSPENDED if report.suspended else app.state, nodes, app_missing))
+    shown_suspended = {
+        (app, node.object) for app, nodes in nodes_of.items() for node in nodes if node.suspended
+    }
     return SyncStatus(
         name,
-        reason == "Synced",
+        reason == Reason.SYNCED,
         reason,
         message,
         daemon,
@@ -131,11 +136,7 @@ def sync_status(
         apps=apps,
         failures=report.failures,
         waiting=report.waiting,
-        suspensions=[
-            each
-            for each in report.suspensions
-            if not ((node := nodes_of.get(each.app, {}).get(each.object)) and node.suspended)
-        ],
+        suspensions=[each for each in report.suspensions if (each.app, each.object) not in shown_suspended],
         missing=missing,
     )
 
@@ -146,7 +147,7 @@ def waits_for_daemon(sync: SyncStatus) -> bool:
 
 
 def _named_but_absent(
-    report: Report, trees: Iterable[Iterable[str]], hidden: Set[GroupKind]
+    report: Report, trees: Iterable[list[Node]], hidden: Set[GroupKind]
 ) -> dict[str, set[str]]:
     """For each app, the objects that failed or wait and are not in the cluster."""
     unlisted = {"", GIT_SYNC.kind, *(kind.kind for kind in hidden)}
@@ -156,7 +157,7 @@ def _named_but_absent(
         if each.object.partition("/")[0] not in unlisted
     }
     absent: dict[str, set[str]] = defaultdict(set)
-    for name in set(named).difference(*trees) if named else ():
+    for name in set(named).difference(node.object for nodes in trees for node in nodes) if named else ():
         absent[named[name]].add(name)
     return absent
 
@@ -167,7 +168,7 @@ def _app_status(app: ReportedApp, state: str, nodes: Collection[Node], missing: 
     return AppStatus(
         app.name,
         state,
-        ready=state == "Synced" and healthy,
+        ready=state == Reason.SYNCED and healthy,
         applied=bool(app.revision) and app.revision == app.applied_revision,
         healthy=healthy,
         revision=app.revision,

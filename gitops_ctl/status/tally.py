@@ -6,9 +6,14 @@ from collections.abc import Iterable
 from gitops_ctl.status.model import ClusterStatus, Node, Tally
 
 
+def distinct_nodes(roots: Iterable[Node]) -> list[Node]:
+    """The group tells objects apart too: Istio and the Gateway API both have a kind Gateway."""
+    return list({(each.group, each.object): each for root in roots for each in root.walk()}.values())
+
+
 def tally_by_kind(roots: Iterable[Node]) -> dict[str, Tally]:
     kinds: dict[str, Tally] = defaultdict(Tally)
-    for node in {each.object: each for root in roots for each in root.walk()}.values():
+    for node in distinct_nodes(roots):
         kinds[node.kind].ready += node.ready
         kinds[node.kind].total += 1
     return dict(sorted(kinds.items()))

@@ -44,7 +44,7 @@ class ObjectTree:
         self._releases_being_deleted: set[Key] = set()
         self._explanations: Mapping[Key, Explanation] = {}
         self._storage_classes: StorageClasses = None
-        cache.add_indexer(self._notice)
+        cache.add_indexer(self._on_change)
 
     def include(self, kind: GroupKind) -> None:
         """Takes in a kind that the cache has listed."""
@@ -52,7 +52,7 @@ class ObjectTree:
             self._kinds.add(kind)
             self._changed.update(self._cache.of(kind))
 
-    def judge_claims_by(self, storage_classes: StorageClasses) -> None:
+    def set_storage_classes(self, storage_classes: StorageClasses) -> None:
         if storage_classes != self._storage_classes:
             self._storage_classes = storage_classes and dict(storage_classes)
             self._changed.update(self._cache.of(VOLUME_CLAIM) if VOLUME_CLAIM in self._kinds else ())
@@ -105,7 +105,7 @@ class ObjectTree:
             self._nodes[key] = self._build(key)
         return self._nodes[key]
 
-    def _notice(self, key: Key, old: Object | None, new: Object | None) -> None:
+    def _on_change(self, key: Key, old: Object | None, new: Object | None) -> None:
         if key.group_kind == SUSPENSION:
             named = {dig(each, "spec", "object") for each in (old, new)}
             self._changed.update(
@@ -221,9 +221,12 @@ class ObjectTree:
 
     def _deletion_blocker(self, key: Key, obj: Object) -> str:
         if key.group_kind == RELEASE and is_terminating(obj):
+            ready = condition(obj, "Ready")
+            if (ready.get("status"), ready.get("reason")) == ("False", "InUse"):
+                return ""  # the Release's own message names its holders
             profiles, bindings = (list(self._cache.of(kind).values()) for kind in (PROFILE, BINDING))
             named = names(holders(key, profiles, bindings))
-            return f"in use by {', '.join(named)}" if named and "in use by" not in health(obj).message else ""
+            return f"in use by {', '.join(named)}" if named else ""
         if key.group_kind == NAMESPACE and is_terminating(obj):
             conditions = obj.get("status", {}).get("conditions", ())
             return "; ".join(each.get("message", "") for each in conditions if each["status"] == "True")

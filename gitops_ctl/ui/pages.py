@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import asdict
 
+from gitops_ctl.api.app_status import Outcome
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Key, Object
@@ -17,14 +18,15 @@ from gitops_ctl.status.history import AppCommit, merge_history
 from gitops_ctl.status.model import Node, Tally
 from gitops_ctl.status.pods import pod_node
 from gitops_ctl.status.tally import all_objects
-from gitops_ctl.ui.paging import Params, matcher, paged
+from gitops_ctl.ui.paging import Params, is_searching, matcher, paged
 from gitops_ctl.ui.view import View
 
 _PAGE = 50
 _SHORT_PAGE = 10
 _RECENT_COMMITS = 6
 _LOG_SECONDS = 10
-_OUTCOME_STATES = {"Healthy": State.READY, "Applied": State.READY}  # the others have a state of their name
+# Any other outcome is shown as its own name, in lower case.
+_OUTCOME_STATES: dict[str, State] = {Outcome.HEALTHY: State.READY, Outcome.APPLIED: State.READY}
 
 
 class NotFound(Fatal):
@@ -39,7 +41,7 @@ async def overview(view: View, params: Params) -> Object:
         if params.get("sync", "") in ("", app["sync"])
         and matches(f"{app['name']} {app['sync']} {app.get('revision', '')} {app.get('subject', '')}")
     ]
-    found = _matching(status.objects, params) if params.get("q", "").strip() else []
+    found = _matching(status.objects, params) if is_searching(params) else []
     return {
         "ready": status.ready,
         "worst": next((each.state for each in view.problems), None),
@@ -137,7 +139,7 @@ async def one_object(view: View, params: Params) -> Object:
 
 def _matching(roots: list[Node], params: Params) -> list[Node]:
     """The trees in which the name or an image of some object matches the search."""
-    if not params.get("q", "").strip():
+    if not is_searching(params):
         return roots
     matches = matcher(params)
     return [

@@ -9,6 +9,10 @@ Params = Mapping[str, str]
 Item = TypeVar("Item")
 
 
+def is_searching(params: Params) -> bool:
+    return bool(params.get("q", "").strip())
+
+
 def matcher(params: Params) -> Callable[[str], bool]:
     """Whether a text holds each word of the search, in any case."""
     words = params.get("q", "").lower().split()

@@ -6,7 +6,7 @@ from gitops_ctl.api.kinds import TARGET
 from gitops_ctl.model.identity import Object
 from gitops_ctl.status.attention import URGENCY
 from gitops_ctl.status.releases import Grid, grids
-from gitops_ctl.ui.paging import Params, matcher, paged
+from gitops_ctl.ui.paging import Params, is_searching, matcher, paged
 from gitops_ctl.ui.view import View
 
 _GRIDS_ON_A_PAGE = 10
@@ -22,7 +22,7 @@ async def releases(view: View, params: Params) -> Object:
 
 
 def _searched(grid: Grid, params: Params) -> Grid:
-    if not params.get("q", "").strip():
+    if not is_searching(params):
         return grid
     matches = matcher(params)
     sites = {

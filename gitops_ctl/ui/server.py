@@ -19,7 +19,7 @@ from gitops_ctl.model.identity import Object
 from gitops_ctl.status.collect import open_collector
 from gitops_ctl.status.follow import Outage, follow
 from gitops_ctl.status.model import ClusterStatus
-from gitops_ctl.status.scope import Request
+from gitops_ctl.status.scope import ScopeOptions
 from gitops_ctl.ui import pages
 from gitops_ctl.ui.paging import Params
 from gitops_ctl.ui.releases import releases
@@ -61,7 +61,7 @@ async def serve(
         cause = strerror(error.errno or 0)
         raise Fatal(f"cannot listen on {_LOOPBACK}:{port}: {cause}; choose another --port") from None
     with listener:
-        async with open_collector(address, settings, Request(namespace), with_history=True) as collector:
+        async with open_collector(address, settings, ScopeOptions(namespace), with_history=True) as collector:
             diff = working_tree(collector.scope.namespace) if working_tree else None
             server = _Server(View(collector, await collector.collect()), diff)
             runner = web.AppRunner(server.application(), access_log=None, shutdown_timeout=0.1)

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.status import attention
-from gitops_ctl.status.attention import URGENCY, Problem, State, app_state, node_state
+from gitops_ctl.status.attention import URGENCY, Alert, State, app_state, most_urgent, node_state
 from gitops_ctl.status.collect import Collector
 from gitops_ctl.status.model import ClusterStatus, Issue, Node
 from gitops_ctl.status.pods import WORKLOADS, pods_of
@@ -31,7 +31,7 @@ class View:
         self.status = status
 
     @cached_property
-    def problems(self) -> list[Problem]:
+    def problems(self) -> list[Alert]:
         return attention.problems(self.status)
 
     @cached_property
@@ -59,17 +59,17 @@ class View:
         }
         for app_id in self.roots.keys() - rows.keys():
             roots = self.roots[app_id]
-            state = min(map(node_state, roots), key=URGENCY.__getitem__)
+            state = most_urgent(map(node_state, roots))
             rows[app_id] = {"state": state, "objects": added(tally_by_kind(roots).values())}
         for (sync, name), row in rows.items():
             if (sync, name) in suspended:
-                row["state"] = min(row["state"], State.SUSPENDED, key=URGENCY.__getitem__)
+                row["state"] = most_urgent([row["state"], State.SUSPENDED])
             row |= {"sync": sync, "name": name}
         return dict(sorted(rows.items(), key=lambda item: (URGENCY[item[1]["state"]], item[0][::-1])))
 
     @cached_property
     def waiting(self) -> list[tuple[str, Issue]]:
-        """Each with the name of its sync."""
+        """The changes that wait, each with the name of its sync."""
         return [(sync.name, each) for sync in self.status.syncs for each in sync.waiting]
 
     @cached_property
@@ -94,7 +94,7 @@ class View:
         key = self.collector.tree.find(name)
         return key and object_id(key)
 
-    def problem_row(self, problem: Problem) -> Object:
+    def problem_row(self, problem: Alert) -> Object:
         return asdict(problem) | {
             "subject": _subject(problem),
             "id": self.link(problem.object),
@@ -126,9 +126,12 @@ class View:
             "waits": [
                 each.message for each in self._waits_of.get(node.object, ()) if each.message != node.message
             ],
-            "children": list(map(self.tree_row, children[:_MOST_CHILDREN])),
-            "more": len(children[_MOST_CHILDREN:]),
+            **self._first_children(children),
         }
+
+    def _first_children(self, children: list[Node]) -> Object:
+        shown = children[:_MOST_CHILDREN]
+        return {"children": list(map(self.tree_row, shown)), "more": len(children) - len(shown)}
 
     async def pods(self, key: Key) -> list[Node]:
         workload = self.collector.cache.get(key) if key.group_kind in WORKLOADS else None
@@ -138,19 +141,17 @@ class View:
         """Puts pods below the first workloads of these trees, starting with those that are not ready."""
 
         async def add(row: Object, key: Key) -> None:
-            pods = await self.pods(key)
-            row["children"] = list(map(self.tree_row, pods[:_MOST_CHILDREN]))
-            row["more"] = len(pods[_MOST_CHILDREN:])
+            row.update(self._first_children(await self.pods(key)))
 
         leaves = sorted(_leaves(rows), key=lambda row: row["state"] == State.READY)
         found = ((row, self.collector.tree.find(row["id"])) for row in leaves)
         workloads = ((row, key) for row, key in found if key and key.group_kind in WORKLOADS)
         await asyncio.gather(*(add(*each) for each in islice(workloads, _MOST_WITH_PODS)))
 
-    def _resume_command(self, problem: Problem) -> str:
+    def _resume_command(self, problem: Alert) -> str:
         """With the context, so that a terminal on another cluster does not resume something there."""
         if self.collector.scope.namespace and not (problem.object or problem.namespace):
-            return ""  # a namespace's records do not tell a suspended sync from a suspended object
+            return ""  # the alert may be about the whole sync, which a team cannot resume
         context = self.collector.client.context
         target = ["-n", problem.namespace] if problem.namespace else ["--name", problem.sync]
         target = [problem.object] if problem.object else target
@@ -166,7 +167,7 @@ def approval_line(entry: str) -> str:
     return dump([{"allow": [entry]}]).splitlines()[1].strip()
 
 
-def _subject(problem: Problem) -> str:
+def _subject(problem: Alert) -> str:
     if problem.object or problem.position:
         return problem.object
     if problem.namespace:

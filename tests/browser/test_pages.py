@@ -4,9 +4,9 @@ import signal
 
 from playwright.sync_api import expect
 
-from tests.status.members import viewer_kubeconfig
 from tests.support import specs
 from tests.support.daemons import Daemon
+from tests.support.members import viewer_kubeconfig
 from tests.ui.viewing import WebView
 
 BAD_IMAGE = "registry.example.com/unpullable:2"

@@ -54,3 +54,13 @@ def test_a_thousand_apps_are_summed_up_with_failures_first():
     assert len(shown) < 80 and "949 of 1,000 apps are ready; --all lists each." in shown
     assert "app team-999" in next(line for line in shown if "app team" in line)
     assert sum("is applied" in line for line in lines(status, everything=True)) == 999
+
+
+def test_a_ready_object_does_not_hide_its_namesake_in_another_api_group():
+    roots = [
+        Node("Gateway/shop/public", ready, sync="fleet", app="shop", group=group)
+        for group, ready in (("gateway.networking.k8s.io", False), ("networking.istio.io", True))
+    ]
+    status = status_of(roots, apps=[app("shop", declared=2)], counts={"declared": 2})
+    assert not status.syncs[0].apps[0].healthy
+    assert "1 of 2 objects are ready." in as_text(status, everything=False)

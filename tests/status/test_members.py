@@ -1,5 +1,5 @@
-from tests.status.members import viewer_kubeconfig
 from tests.support import specs
+from tests.support.members import viewer_kubeconfig
 from tests.support.waiting import eventually
 
 BAD_IMAGE = "registry.example.com/unpullable:2"
