@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -83,6 +84,7 @@ class Git:
             stdin.seek(0)
             process = self._start(["git", "-C", str(folder), *args], stdin, stderr, env or {})
             assert process.stdout
+            deadline = time.monotonic() + seconds
             limit = Timer(seconds, end_process, [process])
             limit.daemon = True
             limit.start()
@@ -99,11 +101,15 @@ class Git:
                 with self._lock:
                     self._running.discard(process)
             if process.returncode < 0:
-                raise GitFailed("git was stopped" if self._closed else f"git did not finish in {seconds:g} s")
+                if self._closed:
+                    raise GitFailed("git was stopped")
+                if time.monotonic() >= deadline:
+                    raise GitFailed(f"git did not finish in {seconds:g} s")
+                raise GitFailed(f"git was killed by signal {-process.returncode}")
             stderr.seek(0)
             said = stderr.read().decode(errors="replace")
             if process.returncode or (refuse and refuse in said):
-                raise GitFailed(_complaint(said))
+                raise GitFailed(_error_message(said))
 
     def close(self) -> None:
         """Ends whatever runs now, from any thread, and starts nothing more."""
@@ -145,7 +151,7 @@ def end_process(process: subprocess.Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGKILL)
 
 
-def _complaint(stderr: str) -> str:
+def _error_message(stderr: str) -> str:
     """Git's error output, up to its `fatal:` line. Only advice follows that line."""
     said = []
     for line in filter(None, map(str.strip, stderr.splitlines())):

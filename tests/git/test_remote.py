@@ -237,6 +237,11 @@ def test_a_silent_server_meets_a_time_limit(silent_server, tmp_path, monkeypatch
         latest(tmp_path, silent_server[1])
 
 
+def test_a_git_that_was_killed_is_not_said_to_have_timed_out(tmp_path):
+    with pytest.raises(program.GitFailed, match="git was killed by signal 9"):
+        program.Git().run(tmp_path, "-c", "alias.die=!kill -9 $PPID", "die")
+
+
 def test_closing_ends_a_poll_and_the_processes_under_it(silent_server, tmp_path):
     server, url = silent_server
     with ThreadPoolExecutor() as pool:
