@@ -8,6 +8,7 @@ import msgspec
 
 from gitops_ctl.api.definition import doc
 from gitops_ctl.api.kind import Column, RecordKind
+from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Key, Object, digest
 
 MOST_COMMITS = MOST_ISSUES = 20
@@ -89,7 +90,7 @@ class AppRecord(_Recorded):
 
 
 KIND = RecordKind(
-    group="gitops-ctl.dev",
+    group=well_known.GROUP,
     kind="AppStatus",
     plural="appstatuses",
     description="One app's state and history in one namespace. `sync` writes it, and Git cannot.",

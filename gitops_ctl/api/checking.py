@@ -34,10 +34,10 @@ def checked(data: Any, definition: Any) -> tuple[Any, list[Problem]]:
 def _finish(node: Node, value: Any, path: FieldPath, problems: list[Problem]) -> Any:
     """Applies the rules to a well-formed copy, visiting only the parts that have any."""
     before = len(problems)
-    if node.fields or (node.item and node.item.ruled):
+    if node.fields or (node.item and node.item.has_rules):
         for key, inner in enumerate(value) if node.type == "array" else value.items():
             child = node.item or node.fields[str(key)]
-            if child.ruled:
+            if child.has_rules:
                 value[key] = _finish(child, inner, (*path, key), problems)
     return _apply_rules(node, value, path, problems, sound=len(problems) == before)
 
@@ -97,7 +97,8 @@ def _walk_fields(node: Node, value: dict[str, Any], path: FieldPath, problems: l
             meant = closest(key, node.fields)
             misspelt.add(meant)
             hint = f"did you mean `{meant}`?" if meant else _where_it_belongs(key, node)
-            problems.append(Problem((*path, key), f"unknown field `{key}` in {_name(path)}", hint))
+            message = f"unknown field `{key}` in {_name(path)}"
+            problems.append(Problem((*path, key), message, hint, of_key=True))
     clean = {}
     for key, child in node.fields.items():
         if value.get(key) is not None or (key in value and child.type == "any"):

@@ -18,7 +18,7 @@ class Fields(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
 
 
 class Rule(NamedTuple):
-    """One constraint, said twice: as `holds` for the offline check, and as CEL or OpenAPI for the server."""
+    """One constraint in two forms: `holds` for the offline check, and CEL or OpenAPI for the server."""
 
     message: str
     holds: Callable[[Any], object]
@@ -52,7 +52,7 @@ def also_under(key: str) -> Meta:
     return Meta(extra={"wrapper": key})
 
 
-def partial(struct: type[Fields]) -> Any:
+def all_optional(struct: type[Fields]) -> Any:
     """The struct with every field optional and without defaults, and likewise the structs directly in it.
 
     Rules that span a struct's fields are dropped, as they hold only once the rest is merged in.
@@ -62,7 +62,7 @@ def partial(struct: type[Fields]) -> Any:
         definition = get_args(each.type)[0] if get_origin(each.type) is Union else each.type
         inner, *annotations = get_args(definition)
         if isinstance(inner, type) and issubclass(inner, Fields):
-            definition = Annotated[partial(inner), annotations[-1]]
+            definition = Annotated[all_optional(inner), annotations[-1]]
         optional.append((each.name, definition, UNSET))
     return defstruct(f"Partial{struct.__name__}", optional, bases=(Fields,))
 
@@ -85,7 +85,7 @@ class Node(Struct):
     rules: tuple[Rule, ...] = ()
     normalise: Callable[[Any], Any] | None = None
     wrapper: str = ""
-    ruled: bool = False  # this node or one inside it has a rule or is normalised
+    has_rules: bool = False  # this node or one inside it has a rule or is normalised
 
 
 @cache
@@ -96,7 +96,7 @@ def tree(definition: Any) -> Node:
 def _node(info: inspect.Type) -> Node:
     node = _bare(info)
     inside = [*node.fields.values(), *([node.item] if node.item else [])]
-    node.ruled = bool(node.rules or node.normalise) or any(each.ruled for each in inside)
+    node.has_rules = bool(node.rules or node.normalise) or any(each.has_rules for each in inside)
     return node
 
 

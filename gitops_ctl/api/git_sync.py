@@ -7,6 +7,7 @@ from msgspec import UNSET, UnsetType, field
 from gitops_ctl.api.definition import Fields, doc
 from gitops_ctl.api.kind import Column, Kind, condition_column
 from gitops_ctl.api.status import CommonStatus
+from gitops_ctl.model import well_known
 
 
 class _Counts(Fields):
@@ -118,7 +119,7 @@ class GitSyncStatus(CommonStatus):
 
 
 KIND = Kind(
-    group="gitops-ctl.dev",
+    group=well_known.GROUP,
     kind="GitSync",
     plural="gitsyncs",
     description="The state of one sync. `sync` writes it and Git cannot. Deleting it deletes nothing else.",

@@ -14,7 +14,7 @@ def closest(word: object, known: Iterable[str]) -> str | None:
     Names are compared word by word, so `livenessPath` never suggests `readinessPath`, nor `min` `max`.
     """
     typed = _words(str(word)[:_LONGEST])
-    scored = ((slips, name) for name in known if (slips := _slips(typed, _words(name))) is not None)
+    scored = ((distance, name) for name in known if (distance := _distance(typed, _words(name))) is not None)
     return min(scored, default=(0, None))[1]
 
 
@@ -28,7 +28,7 @@ def _words(name: str) -> tuple[str, ...]:
     return tuple(each.lower() for each in _WORD.findall(name))
 
 
-def _slips(typed: tuple[str, ...], meant: tuple[str, ...]) -> int | None:
+def _distance(typed: tuple[str, ...], meant: tuple[str, ...]) -> int | None:
     """How far one name is from the other. None if it is too far to be the same name."""
     whole, other = "".join(typed), "".join(meant)
     if whole == other:

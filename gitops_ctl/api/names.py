@@ -11,30 +11,35 @@ from gitops_ctl.model import well_known
 DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 LABEL_RULE = "use lower-case letters, digits and `-`"
 
-_OUR_PREFIX = "gitops-ctl.dev/"
+_OUR_PREFIX = f"{well_known.GROUP}/"
 _PART = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_DOMAIN = f"{_PART}([.]{_PART})*"
-_WORD = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_KEY = f"({_DOMAIN}/)?{_WORD}"
-_is_key = re.compile(_KEY).fullmatch
+SUBDOMAIN_PATTERN = f"{_PART}([.]{_PART})*"
+LABEL_VALUE_PATTERN = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+KEY_PATTERN = f"({SUBDOMAIN_PATTERN}/)?{LABEL_VALUE_PATTERN}"
+_is_key = re.compile(KEY_PATTERN).fullmatch
 
 
-def tidied(name: str) -> str:
+def as_label(name: str) -> str:
+    """The name in the characters of a DNS label. It may still be too long for one."""
     return re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")
 
 
 def _try_name(name: str) -> str:
-    return f"try `{tidy}`" if (tidy := tidied(name)) else ""
+    return f"try `{tidy}`" if (tidy := as_label(name)) else ""
 
 
 def _try_service_name(name: str) -> str:
-    return _try_name(name if tidied(name)[:1].isalpha() else f"site-{name}")
+    return _try_name(name if as_label(name)[:1].isalpha() else f"site-{name}")
 
 
 ObjectName = Annotated[
     str,
     Meta(max_length=253),
-    form(_DOMAIN, "lower-case letters, digits, `-` and `.`, with a letter or digit at each end", _try_name),
+    form(
+        SUBDOMAIN_PATTERN,
+        "lower-case letters, digits, `-` and `.`, with a letter or digit at each end",
+        _try_name,
+    ),
 ]
 NamespaceName = Annotated[
     str,
@@ -46,7 +51,9 @@ NamespaceName = Annotated[
     ),
 ]
 NamespacedName = Annotated[
-    str, Meta(max_length=253), form(f"({_PART}/)?{_DOMAIN}", "`name` or `namespace/name`, in lower case")
+    str,
+    Meta(max_length=253),
+    form(f"({_PART}/)?{SUBDOMAIN_PATTERN}", "`name` or `namespace/name`, in lower case"),
 ]
 HostName = Annotated[
     str,
@@ -67,19 +74,19 @@ ServiceName = Annotated[
     ),
 ]
 
-_KEY_FORM = "up to 63 letters, digits, `-`, `_` and `.`, after an optional `domain/`"
+KEY_FORM = "up to 63 letters, digits, `-`, `_` and `.`, after an optional `domain/`"
 VALID_KEYS = Rule(
-    f"a key must be {_KEY_FORM}",
+    f"a key must be {KEY_FORM}",
     lambda key: key.find("/") <= 253 and _is_key(key),
-    f"k.indexOf('/') <= 253 && k.matches('^{_KEY}$')",
+    f"k.indexOf('/') <= 253 && k.matches('^{KEY_PATTERN}$')",
     each_key=True,
 )
-LabelKey = Annotated[str, Meta(max_length=253), form(_KEY, _KEY_FORM)]
+LabelKey = Annotated[str, Meta(max_length=253), form(KEY_PATTERN, KEY_FORM)]
 LabelValue = Annotated[
     str,
     Meta(max_length=63),
     form(
-        f"({_WORD})?",
+        f"({LABEL_VALUE_PATTERN})?",
         "a label's value: letters, digits, `-`, `_` and `.`, with a letter or digit at each end",
     ),
 ]

@@ -6,6 +6,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from gitops_ctl.api.definition import Fields, doc
 from gitops_ctl.api.kind import Column, RecordKind
+from gitops_ctl.model import well_known
 
 LONGEST_REASON = 500
 
@@ -21,7 +22,7 @@ class SuspensionSpec(Fields):
 
 
 KIND = RecordKind(
-    group="gitops-ctl.dev",
+    group=well_known.GROUP,
     kind="Suspension",
     plural="suspensions",
     description="Written by `gitops-ctl suspend`, which derives its name from the object's.",

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import UNSET, Meta, UnsetType
 
-from gitops_ctl.api.definition import Fields, doc, form, partial
+from gitops_ctl.api.definition import Fields, all_optional, doc, form
 from gitops_ctl.api.kind import Column, SpecKind, condition_column
 from gitops_ctl.api.names import NamespaceName
 from gitops_ctl.api.patch import Patch
@@ -23,7 +23,7 @@ _Suffix = Annotated[
 if TYPE_CHECKING:
     _Overrides = WebsiteFields
 else:
-    _Overrides = partial(WebsiteFields)
+    _Overrides = all_optional(WebsiteFields)
 
 
 class TargetSpec(Fields):

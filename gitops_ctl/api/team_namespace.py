@@ -15,7 +15,7 @@ from gitops_ctl.model.builtin import LIMIT_RANGE, NAMESPACE, RESOURCE_QUOTA, ROL
 from gitops_ctl.model.order import Stage
 
 POD_SECURITY = "pod-security.kubernetes.io/enforce"
-_LEVELS = ["privileged", "baseline", "restricted"]
+POD_SECURITY_LEVELS = ["privileged", "baseline", "restricted"]
 
 _NOT_RESERVED = Rule(
     "default and kube-* are reserved namespaces",
@@ -24,10 +24,10 @@ _NOT_RESERVED = Rule(
     "name it after the team",
 )
 _KNOWN_LEVEL = Rule(
-    f"the Pod Security level must be one of {', '.join(_LEVELS)}",
-    lambda labels: labels.get(POD_SECURITY, "restricted") in _LEVELS,
-    f"!('{POD_SECURITY}' in self) || self['{POD_SECURITY}'] in {_LEVELS}",
-    lambda labels: did_you_mean(labels[POD_SECURITY], _LEVELS),
+    f"the Pod Security level must be one of {', '.join(POD_SECURITY_LEVELS)}",
+    lambda labels: labels.get(POD_SECURITY, "restricted") in POD_SECURITY_LEVELS,
+    f"!('{POD_SECURITY}' in self) || self['{POD_SECURITY}'] in {POD_SECURITY_LEVELS}",
+    lambda labels: did_you_mean(labels[POD_SECURITY], POD_SECURITY_LEVELS),
     at=(POD_SECURITY,),
 )
 

@@ -6,10 +6,10 @@ from gitops_ctl.api.hints import closest, did_you_mean
 from gitops_ctl.model import well_known
 from gitops_ctl.model.diagnostics import Problem
 from gitops_ctl.model.identity import Object
+from gitops_ctl.model.well_known import GROUP
 
-_DOMAIN = "gitops-ctl.dev"
 _KNOWN = frozenset(
-    value for value in vars(well_known).values() if isinstance(value, str) and value.startswith(f"{_DOMAIN}/")
+    value for value in vars(well_known).values() if isinstance(value, str) and value.startswith(f"{GROUP}/")
 )
 _SWITCHES = (well_known.ADOPT, well_known.REPLACE, well_known.PRUNE)
 
@@ -30,7 +30,7 @@ def annotation_problems(obj: Object) -> Iterator[Problem]:
                 yield Problem(path, f'`{name}` must be "true" or "false"')
         elif name[:1] in "gG" and _is_meant_as_ours(name):
             word = name.rpartition("/")[2]
-            hint = did_you_mean(f"{_DOMAIN}/{word}", _KNOWN) or f"the prefix `{_DOMAIN}/` is reserved"
+            hint = did_you_mean(f"{GROUP}/{word}", _KNOWN) or f"the prefix `{GROUP}/` is reserved"
             yield Problem(path, f"unknown annotation `{name[:100]}`", hint, of_key=True)
 
 
@@ -38,4 +38,4 @@ def _is_meant_as_ours(name: str) -> bool:
     """Whether the name has our prefix, or is one of ours under a misspelt prefix such as `gitops-ctl.io/`."""
     domain, _, word = name.partition("/")
     resembles = closest(domain.partition(".")[0], ["gitops-ctl"]) is not None
-    return domain == _DOMAIN or (resembles and f"{_DOMAIN}/{word}" in _KNOWN)
+    return domain == GROUP or (resembles and f"{GROUP}/{word}" in _KNOWN)

@@ -100,7 +100,7 @@ class _Grants:
 
     def __init__(self, documents: Mapping[Key, AppDocument]) -> None:
         self._documents = documents
-        self._ceilings: dict[str, list[rbac.Rule]] = {}
+        self._ceilings: dict[str, list[rbac.PolicyRule]] = {}
         # A Website makes an HTTPRoute, so declaring one gives nothing more.
         self._declarable = dict.fromkeys((*ALL_KINDS, HTTP_ROUTE), True)
 
@@ -149,7 +149,7 @@ class _Grants:
         return declared_plurals(each.body for key, each in self._documents.items() if key.group_kind == CRD)
 
     @cached_property
-    def _admin(self) -> list[rbac.Rule]:
+    def _admin(self) -> list[rbac.PolicyRule]:
         """The rules of `admin`, with those that `install` and the repo's ClusterRoles aggregate into it."""
         rules = list(rbac.ADMIN)
         for kind in KINDS.values():
@@ -162,7 +162,7 @@ class _Grants:
                 rules += rbac.rules_of(document.body)
         return rules
 
-    def _allowed_by(self, entry: str) -> list[rbac.Rule]:
+    def _allowed_by(self, entry: str) -> list[rbac.PolicyRule]:
         """What one entry of an app's `allow` lets its Roles grant."""
         if entry == "ClusterRole/cluster-admin":
             return rbac.CLUSTER_ADMIN

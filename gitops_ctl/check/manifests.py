@@ -45,7 +45,7 @@ def manifest_problems(kind: GroupKind, obj: Object, *, encrypted: bool = False) 
     elif kind in _AMOUNTS_AT and isinstance(amounts := dig(obj, *_AMOUNTS_AT[kind]), dict):
         yield from (
             each._replace(path=_AMOUNTS_AT[kind] + each.path)
-            for each in checked(_judged(amounts), _Amounts)[1]
+            for each in checked(_checkable(amounts), _Amounts)[1]
         )
     elif (pod := POD_AT.get(kind)) is not None:
         yield from _pod(obj, pod)
@@ -66,7 +66,8 @@ def _unknown(obj: Object, path: FieldPath, known: tuple[str, ...]) -> Iterator[P
         if name not in known:
             # In a Secret, the name could be a line of a value that lost its indentation.
             message = "unknown field" if is_secret(obj) else f"unknown field `{name}`"
-            yield Problem((*path, name), message, did_you_mean(name, known) or "check its indentation")
+            hint = did_you_mean(name, known) or "check its indentation"
+            yield Problem((*path, name), message, hint, of_key=True)
 
 
 def _not_text(path: FieldPath, value: Any, what: str) -> Problem:
@@ -148,13 +149,18 @@ def _pod(obj: Object, pod: tuple[str, ...]) -> Iterator[Problem]:
 def _resources(as_json: bytes) -> list[Problem]:
     resources = msgspec.json.decode(as_json)
     sides = {
-        side: _judged(resources[side]) for side in ("requests", "limits") if type(resources.get(side)) is dict
+        side: _checkable(resources[side])
+        for side in ("requests", "limits")
+        if type(resources.get(side)) is dict
     }
     return checked({"resources": sides}, dict[str, Resources])[1]
 
 
-def _judged(amounts: Object) -> Object:
-    """Without what the server accepts and a Website does not: null, spaces, a bare unit, part of a byte."""
+def _checkable(amounts: Object) -> Object:
+    """The amounts that a Website's rules can check.
+
+    The server also accepts null, spaces around a number, a bare unit and part of a byte.
+    """
     return {
         name: each.strip() if type(each) is str else each
         for name, each in amounts.items()

@@ -81,7 +81,7 @@ def _pod_security_faults(
 
 
 @cache
-def _built_in_validator(release: schemas.Release, name: str) -> Validator:
+def _built_in_validator(release: schemas.KubernetesRelease, name: str) -> Validator:
     return Validator(release.schema(name))
 
 

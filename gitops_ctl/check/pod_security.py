@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitops_ctl.api.hints import did_you_mean
-from gitops_ctl.api.team_namespace import POD_SECURITY
+from gitops_ctl.api.team_namespace import POD_SECURITY, POD_SECURITY_LEVELS
 from gitops_ctl.check.workloads import containers, items
 from gitops_ctl.model.diagnostics import FieldPath, Problem
 from gitops_ctl.model.identity import Object
 from gitops_ctl.model.nested import dig
 
-_LEVELS = ("privileged", "baseline", "restricted")
 _MODES = ("enforce", "audit", "warn")
 _PREFIX = "pod-security.kubernetes.io/"
 _VERSION = re.compile(r"latest|v1\.(0|[1-9][0-9]{0,5})")
@@ -48,7 +47,7 @@ class Policy(NamedTuple):
 def policy_of(namespace: Object, kubernetes: int) -> Policy | None:
     """What the Namespace enforces. None if it lets every pod in."""
     labels = namespace["metadata"].get("labels", {})
-    if labels.get(POD_SECURITY) not in _LEVELS[1:]:
+    if labels.get(POD_SECURITY) not in POD_SECURITY_LEVELS[1:]:
         return None
     pinned = _VERSION.fullmatch(labels.get(f"{POD_SECURITY}-version", ""))
     return Policy(
@@ -64,9 +63,9 @@ def label_problems(namespace: Object) -> Iterator[Problem]:
         if mode.removesuffix("-version") not in _MODES:
             hint = did_you_mean(mode, [*_MODES, *(f"{each}-version" for each in _MODES)])
             yield Problem(path, "Pod Security ignores this unknown label", hint, of_key=True, check="label")
-        elif mode in _MODES and value not in _LEVELS:
-            message = f"the Pod Security level must be one of {', '.join(_LEVELS)}"
-            yield Problem(path, message, did_you_mean(value, _LEVELS), check="pod-security")
+        elif mode in _MODES and value not in POD_SECURITY_LEVELS:
+            message = f"the Pod Security level must be one of {', '.join(POD_SECURITY_LEVELS)}"
+            yield Problem(path, message, did_you_mean(value, POD_SECURITY_LEVELS), check="pod-security")
         elif mode not in _MODES and not _VERSION.fullmatch(value):
             yield Problem(path, "the version must be `latest`, or like v1.34", check="pod-security")
 
@@ -131,7 +130,8 @@ def _baseline_context(context: Object, may_unmask: bool) -> Iterator[_Violation]
         if capability not in _CAPABILITIES:
             yield path, f"the capability {capability}"
     for field, value in context.get("seLinuxOptions", {}).items():
-        if value not in _SELINUX_TYPES if field == "type" else field != "level" and value:
+        is_forbidden = value not in _SELINUX_TYPES if field == "type" else value and field != "level"
+        if is_forbidden:
             yield ("seLinuxOptions", field), f"this SELinux {field}"
     for path, sysctl in items(context, "sysctls"):
         if not _SYSCTLS.fullmatch(sysctl.get("name", "")):

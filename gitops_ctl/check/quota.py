@@ -68,7 +68,7 @@ def quota_faults(objects: Mapping[Key, Object]) -> Iterator[ObjectFault]:
             entries = dig(obj, "spec", "hard") or {}
             yield from _lacking(key, set(map(_resource, entries)), workloads)
             faults = (
-                each for name in entries for each in _judged(key, name, entries[name], usage, workloads)
+                each for name in entries for each in _entry_faults(key, name, entries[name], usage, workloads)
             )
             yield from {(each.key, each.problem.path): each for each in faults}.values()
 
@@ -184,7 +184,7 @@ def _lacking(quota: Key, limited: set[str], workloads: list[_Workload]) -> Itera
                 yield ObjectFault(each.key, Problem(path, message, hint, check="quota"), other=quota)
 
 
-def _judged(
+def _entry_faults(
     quota: Key, name: str, hard: Any, usage: Mapping[Key, Amounts], workloads: list[_Workload]
 ) -> Iterator[ObjectFault]:
     """The faults against one entry of a quota."""

@@ -10,7 +10,7 @@ READ = frozenset({"get", "list", "watch"})
 WRITE = frozenset({"create", "update", "patch", "delete", "deletecollection"})
 
 
-class Rule(NamedTuple):
+class PolicyRule(NamedTuple):
     groups: frozenset[str]
     resources: frozenset[str]
     verbs: frozenset[str]
@@ -27,9 +27,9 @@ class Rule(NamedTuple):
         )
 
 
-def grant(verbs: Iterable[str], resources_by_group: dict[str, str]) -> list[Rule]:
+def grant(verbs: Iterable[str], resources_by_group: dict[str, str]) -> list[PolicyRule]:
     return [
-        Rule(frozenset({group}), frozenset(resources.split()), frozenset(verbs))
+        PolicyRule(frozenset({group}), frozenset(resources.split()), frozenset(verbs))
         for group, resources in resources_by_group.items()
     ]
 
@@ -83,19 +83,18 @@ ADMIN = [
 CLUSTER_ADMIN = grant(["*"], {"*": "*"})
 
 
-def rules_of(role: Any) -> list[Rule]:
+def rules_of(role: Any) -> list[PolicyRule]:
     """The rules of a Role or ClusterRole, in order. The role may be malformed, or None."""
     fields = ("apiGroups", "resources", "verbs", "resourceNames")
-    return [Rule(*(_words(rule, field) for field in fields)) for _, rule in items(role, "rules")]
+    return [PolicyRule(*(_words(rule, field) for field in fields)) for _, rule in items(role, "rules")]
 
 
 def _words(rule: Any, field: str) -> frozenset[str]:
-    return frozenset(
-        "" if each is None else str(each) for _, each in items(rule, field)
-    )  # the server reads null as ""
+    """The server reads null as empty text."""
+    return frozenset("" if each is None else str(each) for _, each in items(rule, field))
 
 
-def beyond(rules: Iterable[Rule], ceiling: list[Rule]) -> Iterator[tuple[int, str]]:
+def beyond(rules: Iterable[PolicyRule], ceiling: list[PolicyRule]) -> Iterator[tuple[int, str]]:
     """For each rule that grants more than the ceiling does: its index, and its first excess in words."""
     for index, rule in enumerate(rules):
         # Every group and resource is tried only until the first excess, so a huge rule costs little.

@@ -19,6 +19,7 @@ from gitops_ctl.model.nested import dig
 # Labels that Kubernetes adds to a workload's pods.
 _ADDED_LABELS = ("statefulset.kubernetes.io/", "apps.kubernetes.io/", "batch.kubernetes.io/", "job-name")
 _DATA_FIELDS = ("data", "binaryData", "stringData")
+_TOKEN_TYPE = "/service-account-token"
 _MOST_GUESSES = 20
 _MOST_CANDIDATES = 1000
 
@@ -35,9 +36,7 @@ def reference_faults(
                 continue
             if target := objects.get(used):
                 if entry and not any(entry in target.get(field, ()) for field in _DATA_FIELDS):
-                    if used.group_kind == SECRET and target.get("type", "").endswith(
-                        "/service-account-token"
-                    ):
+                    if used.group_kind == SECRET and target.get("type", "").endswith(_TOKEN_TYPE):
                         continue  # Kubernetes fills it in
                     hint = did_you_mean(entry, target.get("data", ())) or "add it, or set `optional: true`"
                     problem = Problem(path, f"{used} has no key `{entry}`", hint, check="reference")
@@ -71,9 +70,8 @@ def _uses(key: Key, obj: Object) -> Iterator[Use]:
             )
         for at, backend in backends:
             # With the port `use-annotation`, the name is an action of AWS's load balancer controller.
-            if (name := dig(backend, "service", "name")) and dig(
-                backend, "service", "port", "name"
-            ) != "use-annotation":
+            service = dig(backend, "service")
+            if (name := dig(service, "name")) and dig(service, "port", "name") != "use-annotation":
                 yield Use(SERVICE.key(key.namespace, name), (*at, "service", "name"))
     elif key.group == HTTP_ROUTE.group:
         for at, rule in items(obj, "spec", "rules"):

@@ -32,7 +32,7 @@ _SCALARS: dict[str, Object] = {
 }
 
 
-class Release:
+class KubernetesRelease:
     def __init__(self, number: int) -> None:
         content = msgspec.json.decode((FOLDER / f"1.{number}.json").read_bytes())
         self.number = number
@@ -68,10 +68,10 @@ class Release:
         return self._schemas[notation]
 
 
-_numbered = cache(Release)
+_numbered = cache(KubernetesRelease)
 
 
-def release(version: str | None) -> Release:
+def release(version: str | None) -> KubernetesRelease:
     """The release of a version such as "1.34", or the nearest one that we ship. None is the newest."""
     return _numbered(max(RELEASES[0], min(minor(version or NEWEST_KUBERNETES), RELEASES[-1])))
 

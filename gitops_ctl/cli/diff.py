@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from gitops_ctl.cli import options
-from gitops_ctl.cli.namespaces import namespace_option
 from gitops_ctl.model.diagnostics import Diagnostic, Fatal
 
 if TYPE_CHECKING:
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--base", metavar="REF", help="Compare with this commit, offline.  [default: HEAD]")
 @click.option("--live", is_flag=True, help="Compare with the cluster: the plan that sync would carry out.")
-@namespace_option("With --live: only this namespace. Needs only a team member's rights.")
+@options.namespace("With --live: only this namespace. Needs only a team member's rights.")
 @options.cluster
 @options.kubeconfig
 @options.context

@@ -6,14 +6,13 @@ from typing import Any
 import click
 
 from gitops_ctl.cli import options
-from gitops_ctl.cli.namespaces import namespace_option
 from gitops_ctl.model.wording import namespace_or_cluster
 
 _MOST_SHOWN = 20
 
 
 @click.command()
-@namespace_option("Only what changed in this namespace. Needs only the right to view it.")
+@options.namespace("Only what changed in this namespace. Needs only the right to view it.")
 @click.option("--app", metavar="NAME", help="Only this app.")
 @options.sync_name
 @options.cluster

@@ -7,12 +7,11 @@ from pathlib import Path
 import click
 
 from gitops_ctl.cli import options
-from gitops_ctl.cli.namespaces import namespace_option
 
 
 @click.command()
 @click.argument("target", metavar="[KIND/NAMESPACE/NAME]", required=False)
-@namespace_option("Only this namespace. A team member's rights suffice.")
+@options.namespace("Only this namespace. A team member's rights suffice.")
 @click.option("--app", metavar="NAME", help="Only this app.")
 @options.sync_name
 @click.option("--all", "everything", is_flag=True, help="List healthy apps and objects too, however many.")

@@ -6,10 +6,9 @@ from typing import Any
 import click
 
 from gitops_ctl.cli import options
-from gitops_ctl.cli.namespaces import namespace_option
 
 _LONGEST_REASON = 500
-_namespace = namespace_option("The object's namespace. With no object: all of the team's objects there.")
+_namespace = options.namespace("The object's namespace. With no object: all of the team's objects there.")
 _target = click.argument("target", metavar="[KIND/NAMESPACE/NAME]", required=False)
 
 

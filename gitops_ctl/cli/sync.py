@@ -96,7 +96,7 @@ def sync(ctx: click.Context, /, **given: Any) -> None:
     once = given["once"]
     keep_in = None if once else cache_folder() / "git"  # for a restart while Git is down
     logs.start(given["log_format"] or ("plain" if once else given["output"]), verbose=given["verbose"])
-    command = given["cleanup_hook"]  # an empty one is an unset variable, and no wish to skip the clean-up
+    command = given["cleanup_hook"]  # an empty command comes from an unset variable, so it is refused
     hook = None if command is None else CleanupHook(command, given["cleanup_timeout"])
     with open_source(ctx.obj, given["repo"], given["ref"], keep_in) as source:
         how = Options(

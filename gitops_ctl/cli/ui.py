@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from gitops_ctl.cli import options
-from gitops_ctl.cli.namespaces import namespace_option
 
 
 @click.command()
@@ -14,7 +13,7 @@ from gitops_ctl.cli.namespaces import namespace_option
     "--port", type=click.IntRange(0, 65535), default=0, metavar="PORT", help="Default: any free one."
 )
 @click.option("--open", "open_browser", is_flag=True, help="Open the view in your browser.")
-@namespace_option("Only this namespace. A team member's rights suffice.")
+@options.namespace("Only this namespace. A team member's rights suffice.")
 @options.sync_name
 @options.cluster
 @options.kubeconfig

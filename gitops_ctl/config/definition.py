@@ -16,6 +16,9 @@ from gitops_ctl.config.paths import tidy_path
 FOLDER = "$folder"
 """In an entry whose path has a `*`, stands for the name of each folder that the `*` matches."""
 
+# For the kinds that hold data: how many names follow the kind in an approval.
+_APPROVAL_NAMES = {"PersistentVolumeClaim": 2, "PersistentVolume": 1, "Namespace": 1}
+_KIND = r"[A-Z][A-Za-z0-9]*(\.[-a-z0-9.]+)?"
 _PERMISSION_FORM = (
     "write a namespaced kind such as `ResourceQuota`, or `ClusterRole/name` to let it bind that role"
 )
@@ -44,12 +47,7 @@ def _has_sound_wildcard(text: str) -> bool:
 
 def _fits_its_kind(approval: str) -> bool:
     kind, *names = approval.split("/")
-    scopes = {namespaced for known, namespaced in NAMESPACED.items() if known.kind == kind}
-    return scopes != {len(names) == 1} or kind not in (
-        "PersistentVolumeClaim",
-        "PersistentVolume",
-        "Namespace",
-    )
+    return _APPROVAL_NAMES.get(kind, len(names)) == len(names)
 
 
 def _is_namespaced(permission: str) -> bool:
@@ -87,13 +85,11 @@ _Channel = Annotated[
         "a channel is a name; its URL goes in the variable GITOPS_CTL_NOTIFY_<NAME>",
     ),
 ]
-_Kind = Annotated[
-    str, form(r"[A-Z][A-Za-z0-9]*(\.[-a-z0-9.]+)?", "a kind", "write it like `ScaledObject`, or `Kind.group`")
-]
+_Kind = Annotated[str, form(_KIND, "a kind", "write it like `ScaledObject`, or `Kind.group`")]
 _Permission = Annotated[
     str,
     form(
-        r"([A-Z][A-Za-z0-9]*(\.[-a-z0-9.]+)?|ClusterRole/[^/\s]+)",
+        rf"({_KIND}|ClusterRole/[^/\s]+)",
         "a kind or a ClusterRole",
         _PERMISSION_FORM,
     ),

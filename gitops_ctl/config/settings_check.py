@@ -15,7 +15,7 @@ _Entries = list[tuple[Object, FieldPath]]
 def checked_settings(written: Any) -> tuple[Object, list[Problem]]:
     """The settings with defaults filled in, paths tidied and each entry a mapping, and all their problems."""
     empty: list[Problem] = []
-    settings, problems = checked(_spelt_out(written, (), empty), SettingsFile)
+    settings, problems = checked(_expanded(written, (), empty), SettingsFile)
     if problems or empty:
         return settings, problems + empty
     settings.setdefault("specs", [{"path": "specs"}])
@@ -26,7 +26,7 @@ def settings_problems(written: Any) -> list[Problem]:
     return checked_settings(written)[1]
 
 
-def _spelt_out(value: Any, path: FieldPath, empty: list[Problem]) -> Any:
+def _expanded(value: Any, path: FieldPath, empty: list[Problem]) -> Any:
     """Expands the short forms. Collects the empty fields that would widen an entry or a target if dropped."""
     match path[2:] if path[:1] == ("clusters",) and len(path) > 1 else path, value:
         case (), None:
@@ -39,14 +39,14 @@ def _spelt_out(value: Any, path: FieldPath, empty: list[Problem]) -> Any:
             )
             empty.append(Problem(path, f"`{path[-1]}` is empty", hint))
         case _, dict():
-            return {key: _spelt_out(each, (*path, key), empty) for key, each in value.items()}
+            return {key: _expanded(each, (*path, key), empty) for key, each in value.items()}
         case _, list():
-            return [_spelt_out(each, (*path, index), empty) for index, each in enumerate(value)]
+            return [_expanded(each, (*path, index), empty) for index, each in enumerate(value)]
     return value
 
 
 def _conflicts(settings: Object, names_rendered: bool) -> Iterator[Problem]:
-    """The faults that lie between two keys."""
+    """The problems that involve two keys. `names_rendered` is whether the file itself sets `rendered`."""
     rendered = settings["rendered"]
     shared = _entries(settings, ())
     clusters = [_entries(each, ("clusters", name)) for name, each in settings.get("clusters", {}).items()]

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Iterable, Mapping
 
 from gitops_ctl.api.app_status import Outcome, rank
-from gitops_ctl.daemon.forges import Forge, NotPosted, State
+from gitops_ctl.daemon.forges import CommitState, Forge, NotPosted
 from gitops_ctl.daemon.sent_log import SentLog
 from gitops_ctl.model.wording import counted
 from gitops_ctl.sync.records.reports import AppReport
@@ -16,19 +16,19 @@ _TOPIC = "forge.commits"
 _PAUSE_SECONDS = 1  # GitHub asks for this between writes
 _LONGEST_PAUSE_SECONDS = 300
 _MOST_FOLLOWED = 50
-_ORDER = list(State)  # a status never moves back in this order, so a commit gets three at the most
+_ORDER = list(CommitState)  # a status never moves back in this order, so a commit gets three at the most
 
 
-def verdict(apps: Iterable[AppReport]) -> tuple[State, str]:
+def verdict(apps: Iterable[AppReport]) -> tuple[CommitState, str]:
     """The state and the description for a commit that changed these apps."""
     apps = sorted(apps, key=lambda app: rank(app.outcome))
     if not apps:
-        return State.SUCCESS, "It changes nothing in this cluster"
+        return CommitState.SUCCESS, "It changes nothing in this cluster"
     worst = apps[0]
     if worst.outcome is Outcome.HEALTHY:
-        return State.SUCCESS, f"Applied and healthy: {counted(len(apps), 'app')}"
+        return CommitState.SUCCESS, f"Applied and healthy: {counted(len(apps), 'app')}"
     description = f"{worst.outcome}: " + ": ".join(filter(None, [worst.name, worst.cause]))
-    return State.FAILURE if worst.outcome.is_trouble else State.PENDING, description
+    return CommitState.FAILURE if worst.outcome.is_trouble else CommitState.PENDING, description
 
 
 class CommitStatuses:
@@ -37,9 +37,8 @@ class CommitStatuses:
         self._sent = sent
         self._context = context
         self._count = count
-        self._newest = self._judged = (
-            ""  # the commit that is being applied, and the one that `_apps` is about
-        )
+        self._newest = ""  # the commit that is being applied
+        self._reported = ""  # the commit that `_apps` is about
         self._apps: Mapping[str, AppReport] = {}
         self._changed: dict[str, set[str]] = {}  # the apps that each commit changed
         self._wake = asyncio.Event()
@@ -49,7 +48,7 @@ class CommitStatuses:
         self._wake.set()
 
     def note_apps(self, revision: str, apps: Mapping[str, AppReport]) -> None:
-        self._judged, self._apps = revision, apps
+        self._reported, self._apps = revision, apps
         self._changed[revision] = {name for name, app in apps.items() if app.revision == revision}
         self._wake.set()
 
@@ -72,14 +71,14 @@ class CommitStatuses:
         for revision in dict.fromkeys([self._newest, *self._sent.get(_TOPIC)]):
             posted = self._sent.get(_TOPIC).get(revision)
             state, description = self._status(revision, posted)
-            if revision and (posted not in _ORDER or _ORDER.index(state) > _ORDER.index(State(posted))):
+            if revision and (posted not in _ORDER or _ORDER.index(state) > _ORDER.index(CommitState(posted))):
                 await self._post(revision, state, description)
         followed = [each for each in self._sent.get(_TOPIC).items() if self._may_change(*each)]
         await self._sent.set(_TOPIC, dict(followed[-_MOST_FOLLOWED:]))
         kept = (self._newest, *self._sent.get(_TOPIC))
         self._changed = {revision: self._changed[revision] for revision in kept if revision in self._changed}
 
-    async def _post(self, revision: str, state: State, description: str) -> None:
+    async def _post(self, revision: str, state: CommitState, description: str) -> None:
         try:
             await self._forge.post(revision, self._context, state, description)
             self._count(True)
@@ -91,24 +90,24 @@ class CommitStatuses:
         await self._sent.set(_TOPIC, {**self._sent.get(_TOPIC), revision: state})
         await asyncio.sleep(_PAUSE_SECONDS)
 
-    def _status(self, revision: str, posted: str | None) -> tuple[State, str]:
-        if self._judged != self._newest or (posted and not self._may_change(revision, posted)):
-            return State.PENDING, "Being applied"
+    def _status(self, revision: str, posted: str | None) -> tuple[CommitState, str]:
+        if self._reported != self._newest or (posted and not self._may_change(revision, posted)):
+            return CommitState.PENDING, "Being applied"
         names = self._changed.get(revision) or self._still_at(revision)
-        if not names and revision not in self._changed:  # overtaken before it was judged
-            names = self._changed.get(self._judged, set())
+        if not names and revision not in self._changed:  # overtaken before it was reported on
+            names = self._changed.get(self._reported, set())
         apps = [self._apps[name] for name in names if name in self._apps]
         state, description = verdict(apps)
         if any(app.revision != revision for app in apps):
-            description = f"Superseded by {self._judged[:7]}. {description}"
+            description = f"Superseded by {self._reported[:7]}. {description}"
         return state, description
 
     def _still_at(self, revision: str) -> set[str]:
         return {name for name, app in self._apps.items() if app.revision == revision}
 
     def _may_change(self, revision: str, posted: str) -> bool:
-        """A failure that a later commit mends stays one. A failure that passes becomes a success."""
-        if revision == self._newest or posted == State.PENDING or self._judged != self._newest:
+        """Whether the posted status can still change: a failure that only a later commit mends cannot."""
+        if revision == self._newest or posted == CommitState.PENDING or self._reported != self._newest:
             return True
         at = self._still_at(revision)
-        return posted == State.FAILURE and bool(at) and at >= self._changed.get(revision, at)
+        return posted == CommitState.FAILURE and bool(at) and at >= self._changed.get(revision, at)

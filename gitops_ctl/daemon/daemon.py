@@ -85,7 +85,7 @@ class Daemon:
         poller = self._poller
         await poller.start()
         if poller.settings is None:
-            await first_of(poller.until_settings(), self._again_and_again(self._serve_without_git))
+            await first_of(poller.until_settings(), self._retry_forever(self._serve_without_git))
             self._fault = None
         assert poller.settings
         await first_of(poller.run(), self._serve(poller.settings))
@@ -108,9 +108,9 @@ class Daemon:
         async with open_leases(
             self._client, str(settings.name), DAEMON, self._options.lease_seconds
         ) as leases:
-            await self._again_and_again(partial(self._term, settings, leases))
+            await self._retry_forever(partial(self._term, settings, leases))
 
-    async def _again_and_again(self, work: Callable[[], Awaitable[None]]) -> None:
+    async def _retry_forever(self, work: Callable[[], Awaitable[None]]) -> None:
         while True:
             try:
                 await work()

@@ -28,7 +28,7 @@ _LONGEST_WAIT_SECONDS = 3600
 _TIMEOUT = aiohttp.ClientTimeout(total=30)
 
 
-class State(StrEnum):
+class CommitState(StrEnum):
     PENDING = "pending"
     FAILURE = "failure"
     SUCCESS = "success"
@@ -46,13 +46,13 @@ class Forge:
     project_url: str  # the repo's address in the API
     token: str = field(repr=False)
 
-    async def post(self, revision: str, context: str, state: State, description: str) -> None:
+    async def post(self, revision: str, context: str, state: CommitState, description: str) -> None:
         description = _FOUR_BYTE.sub("\ufffd", one_line(description))
         if len(description) > _LONGEST_DESCRIPTION:
             description = description[: _LONGEST_DESCRIPTION - 1] + "…"
         headers = {"Authorization": f"Bearer {self.token}", "User-Agent": "gitops-ctl"}
         if self.is_gitlab:
-            body = {"name": context, "state": "failed" if state is State.FAILURE else state}
+            body = {"name": context, "state": "failed" if state is CommitState.FAILURE else state}
         else:
             body = {"context": context, "state": state}
             headers["Accept"] = "application/vnd.github+json"

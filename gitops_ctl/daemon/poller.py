@@ -91,9 +91,8 @@ class GitPoller:
                 if self.settings is None and not isinstance(failure, Unreachable):
                     raise
                 self._note_error(str(failure))
-            except (
-                Exception
-            ) as fault:  # a bug that one commit triggers must not stop the last one being enforced
+            except Exception as fault:
+                # A bug that one commit triggers must not stop the last good commit being enforced.
                 log.debug("internal error", exc_info=True)
                 self._note_error(f"internal error ({type(fault).__name__}); run with -v and report it")
             self._events.publish(Polled(is_news=self.commit is not commit or self.error != error))

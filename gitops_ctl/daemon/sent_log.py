@@ -11,7 +11,7 @@ from gitops_ctl.model.identity import Object
 
 log = logging.getLogger(__name__)
 
-_SUFFIX = "sent.gitops-ctl.dev/"
+_DOMAIN = "sent.gitops-ctl.dev/"
 
 
 class SentLog:
@@ -47,4 +47,4 @@ class SentLog:
 
 def _annotation(topic: str) -> str:
     area, _, name = topic.partition(".")
-    return f"{area}.{_SUFFIX}{name}"
+    return f"{area}.{_DOMAIN}{name}"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gitops_ctl.api.kinds import RELEASE
+from gitops_ctl.api.names import as_label
 from gitops_ctl.config.settings import SETTINGS_FILE, read_settings
 from gitops_ctl.edit.image_reference import ImageReference
 from gitops_ctl.edit.image_uses import Use, uses
@@ -178,7 +179,7 @@ def _release_with(
     for key in (release.key, *specs):
         if key.namespace == release.key.namespace and specs[key] == spec:
             return key
-    version = re.sub("[^a-z0-9]+", "-", (image.tag or image.digest[7:19]).lower()).strip("-")
+    version = as_label(image.tag or image.digest[7:19])
     stem = f"{spec['uniqueName']}-{version}".rstrip("-")
     keys = (release.key._replace(name=f"{stem}-{number}" if number > 1 else stem) for number in count(1))
     key = next(each for each in keys if each not in specs)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitops_ctl.git.history import Deepen, History
-from gitops_ctl.git.links import DANGLING, SUBMODULE, TOO_MANY, Found, LinkedTree, Unreadable
+from gitops_ctl.git.links import DANGLING, SUBMODULE, TOO_MANY, EntryType, LinkedTree, Unreadable
 from gitops_ctl.git.program import Git
 from gitops_ctl.git.tree import MAX_FILE_BYTES, TOO_LARGE
 from gitops_ctl.model.diagnostics import Fatal
@@ -53,7 +53,7 @@ class CommitTree(LinkedTree):
 
     def _list(self, path: str, real: str | Unreadable, into: dict[str, str], via: tuple[str, ...]) -> None:
         blobs, links, _, folders, leaves = self._index
-        if isinstance(real, str) and real in folders and via and self._allowance < 0:
+        if isinstance(real, str) and real in folders and via and self._linked_paths_left < 0:
             real = TOO_MANY
         if isinstance(real, Unreadable):
             self._unreadable[path], into[path] = real, ""
@@ -64,7 +64,7 @@ class CommitTree(LinkedTree):
         shown, actual = path and f"{path}/", real and f"{real}/"
         # "0" is the character after "/".
         inside = leaves[bisect_left(leaves, actual) : bisect_left(leaves, f"{real}0")] if real else leaves
-        self._allowance -= len(inside) if via else 0
+        self._linked_paths_left -= len(inside) if via else 0
         for leaf in inside:
             name = shown + leaf[len(actual) :]
             if leaf in blobs:
@@ -74,13 +74,13 @@ class CommitTree(LinkedTree):
             else:
                 self._list(name, SUBMODULE, into, via)
 
-    def _look(self, real: str) -> Found:
+    def _entry_type(self, real: str) -> EntryType:
         index = self._index
         if real in index.links:
-            return Found.LINK
+            return EntryType.LINK
         if real in index.submodules:
-            return Found.SUBMODULE
-        return Found.FILE_OR_FOLDER if real in index.folders or real in index.blobs else Found.NOTHING
+            return EntryType.SUBMODULE
+        return EntryType.FILE_OR_FOLDER if real in index.folders or real in index.blobs else EntryType.NOTHING
 
     def _target(self, link: str) -> str:
         return self._index.links[link]

@@ -34,7 +34,7 @@ class CommitInfo(NamedTuple):
 
 
 class Relation(Enum):
-    """Of one commit to another."""
+    """How one commit relates to another."""
 
     DESCENDANT = auto()  # or the same commit
     ANCESTOR = auto()
@@ -66,7 +66,7 @@ class History:
         folder = self._deepen(self._commit) if self._is_shallow(self._git_dir) else self._git_dir
         if self._is_shallow(folder):
             return None
-        return self._ask(folder, "rev-list", "--first-parent", "--max-parents=0", self._commit)
+        return self._output_or_none(folder, "rev-list", "--first-parent", "--max-parents=0", self._commit)
 
     def relation_to(self, commits: Sequence[str], root: str | None) -> Relation:
         """How this commit relates to `commits[0]`.
@@ -83,7 +83,7 @@ class History:
             return {self._commit: Relation.ANCESTOR, other: Relation.DESCENDANT}.get(base, Relation.DIVERGED)
         if any(self._merge_base(folder, each) for each in filter(None, (root, *commits[1:]))):
             return Relation.DIVERGED
-        is_known = root or self._ask(folder, "cat-file", "-t", other)
+        is_known = root or self._output_or_none(folder, "cat-file", "-t", other)
         return Relation.UNRELATED if is_known and not self._is_shallow(folder) else Relation.UNKNOWN
 
     def _log(self, *excluded: str) -> Iterator[CommitInfo]:
@@ -103,12 +103,12 @@ class History:
             start = end
 
     def _merge_base(self, folder: Path, other: str) -> str | None:
-        return self._ask(folder, "merge-base", "--end-of-options", self._commit, other)
+        return self._output_or_none(folder, "merge-base", "--end-of-options", self._commit, other)
 
     def _is_shallow(self, folder: Path) -> bool:
-        return self._ask(folder, "rev-parse", "--is-shallow-repository") != "false"
+        return self._output_or_none(folder, "rev-parse", "--is-shallow-repository") != "false"
 
-    def _ask(self, folder: Path, *args: str) -> str | None:
+    def _output_or_none(self, folder: Path, *args: str) -> str | None:
         try:
             return self._git.run(folder, "--git-dir=.", *args).strip()
         except GitFailed:

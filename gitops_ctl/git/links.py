@@ -23,7 +23,7 @@ LOOP = Unreadable("it is a symlink that leads back to itself")
 TOO_MANY = Unreadable(f"symlinks to folders add over {MOST_LINKED_PATHS:,} paths")
 
 
-class Found(Enum):
+class EntryType(Enum):
     NOTHING = auto()
     LINK = auto()
     SUBMODULE = auto()
@@ -35,10 +35,10 @@ class LinkedTree(ABC):
 
     def __init__(self) -> None:
         self._followed: dict[tuple[str, int], str | Unreadable] = {}
-        self._allowance = 0  # how many more paths links may add
+        self._linked_paths_left = 0
 
     @abstractmethod
-    def _look(self, real: str) -> Found: ...
+    def _entry_type(self, real: str) -> EntryType: ...
 
     @abstractmethod
     def _target(self, link: str) -> str:
@@ -52,7 +52,7 @@ class LinkedTree(ABC):
     def files(self, folder: str) -> Mapping[str, str]:
         folder = "" if folder == "." else folder
         listing: dict[str, str] = {}
-        self._allowance, self._followed = MOST_LINKED_PATHS, {}
+        self._linked_paths_left, self._followed = MOST_LINKED_PATHS, {}
         if (real := self._resolve("", folder, 0)) is not None:
             self._list(folder, real, listing, ())
         return listing
@@ -76,12 +76,12 @@ class LinkedTree(ABC):
                 real = real.rpartition("/")[0]
             elif part not in ("", "."):
                 real = f"{real}/{part}" if real else part
-                match self._look(real):
-                    case Found.NOTHING:
+                match self._entry_type(real):
+                    case EntryType.NOTHING:
                         return None
-                    case Found.SUBMODULE:
+                    case EntryType.SUBMODULE:
                         return SUBMODULE
-                    case Found.LINK:
+                    case EntryType.LINK:
                         if isinstance(target := self._follow(real, depth), Unreadable):
                             return target
                         real = target

@@ -66,14 +66,14 @@ class _Local:
     def __init__(self, folder: Path, ref: str, *, named: bool) -> None:
         self.description = _describe(one_line(str(folder)), ref)
         self._git = Git()
-        self._checkout = LocalRepo(folder, self._git)
+        self._repo = LocalRepo(folder, self._git)
         self._ref = ref
         self._named = named
         self._last: CommitTree | None = None
 
     def latest(self) -> CommitTree:
         try:
-            tree = self._checkout.tree(self._ref)
+            tree = self._repo.tree(self._ref)
         except NotARepo as error:
             if self._named or self._last:
                 raise Unreachable(str(error)) from None
@@ -156,7 +156,7 @@ class _Remote:
         # Git sends these flags to the server, but not the patterns. They leave out the pull requests' refs.
         only = ("--heads", "--tags") if names[0].startswith(("refs/heads/", "refs/tags/")) else ()
         patterns = [name + peeled for name in names for peeled in ("", "^{}")]
-        listing = self._ask(self._folder, "ls-remote", *only, "--", self._url.address, *patterns)
+        listing = self._run_git(self._folder, "ls-remote", *only, "--", self._url.address, *patterns)
         ids = {name: id_ for id_, _, name in (line.partition("\t") for line in listing.splitlines())}
         found = [name for name in names if name in ids]
         if len(found) > 1:
@@ -208,9 +208,9 @@ class _Remote:
         return CommitTree(repo, commit.strip(), git=self._git, deepen=partial(self._deepen, repo))
 
     def _fetch(self, repo: Path, *args: str) -> None:
-        self._ask(repo, *FETCH, *args, seconds=FETCH_SECONDS)
+        self._run_git(repo, *FETCH, *args, seconds=FETCH_SECONDS)
 
-    def _ask(self, folder: Path, *args: str, seconds: float | None = None) -> str:
+    def _run_git(self, folder: Path, *args: str, seconds: float | None = None) -> str:
         try:
             return self._git.run(folder, *self._url.options, *args, env=self._url.env, seconds=seconds)
         except GitFailed as failure:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from gitops_ctl.git.links import DANGLING, SUBMODULE, TOO_MANY, Found, LinkedTree, Unreadable
+from gitops_ctl.git.links import DANGLING, SUBMODULE, TOO_MANY, EntryType, LinkedTree, Unreadable
 
 MAX_FILE_BYTES = 32 * 2**20
 TOO_LARGE = Unreadable(f"it is over the limit of {MAX_FILE_BYTES // 2**20} MiB for one file")
@@ -55,12 +55,12 @@ class WorkingTree(LinkedTree):
                 real = Unreadable(str(error.strerror).lower())
         if real and any(entry.name == ".git" for entry in entries):
             real = SUBMODULE
-        elif via and entries and self._allowance < 0:
+        elif via and entries and self._linked_paths_left < 0:
             real = TOO_MANY
         if isinstance(real, Unreadable):
             self._found[path], into[path] = real, ""
             return
-        self._allowance -= len(entries) if via else 0
+        self._linked_paths_left -= len(entries) if via else 0
         shown, actual = path and f"{path}/", real and f"{real}/"
         for entry in entries:
             name = entry.name
@@ -73,12 +73,14 @@ class WorkingTree(LinkedTree):
             elif entry.is_dir():
                 self._list(shown + name, actual + name, into, via)
 
-    def _look(self, real: str) -> Found:
+    def _entry_type(self, real: str) -> EntryType:
         if not os.path.lexists(self._root + real):
-            return Found.NOTHING
+            return EntryType.NOTHING
         if Path(self._root + real).is_symlink():
-            return Found.LINK
-        return Found.SUBMODULE if os.path.lexists(f"{self._root}{real}/.git") else Found.FILE_OR_FOLDER
+            return EntryType.LINK
+        return (
+            EntryType.SUBMODULE if os.path.lexists(f"{self._root}{real}/.git") else EntryType.FILE_OR_FOLDER
+        )
 
     def _target(self, link: str) -> str:
         target = Path(self._root + link).readlink()

@@ -2,17 +2,17 @@
 
 import json
 import os
-import re
-import subprocess
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 from gitops_ctl.api.kinds import KINDS
+from gitops_ctl.api.names import as_label
 from gitops_ctl.api.schema import json_schema
 from gitops_ctl.config.settings import SETTINGS_FILE
 from gitops_ctl.config.settings_check import settings_problems
+from gitops_ctl.git.program import Git, GitFailed
 from gitops_ctl.install.starter_action import ActionSource
 from gitops_ctl.load.rendered import carry_out, plan_update
 from gitops_ctl.load.working_tree import load_working_tree
@@ -27,7 +27,7 @@ class _Template(Template):
 
 def name_for(root: Path, given: str | None) -> str:
     """The sync's name: `given`, or else the folder's name made into a DNS label."""
-    name = re.sub("[^a-z0-9]+", "-", root.name.lower()).strip("-") if given is None else given
+    name = as_label(root.name) if given is None else given
     for problem in settings_problems({"name": name}):
         raise Fatal(f"{name!r} cannot name this repo: {problem.message}; choose a name with --name")
     return name
@@ -37,9 +37,10 @@ def start_git(root: Path) -> str:
     """Makes a Git repository unless the folder is in one. Returns the folder's path from the top of it."""
     if top := next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None):
         return root.relative_to(top).as_posix()
-    done = subprocess.run(["git", "init", "--quiet"], cwd=root, capture_output=True, text=True)
-    if done.returncode:
-        raise Fatal(f"git init failed: {done.stderr.strip()}")
+    try:
+        Git().run(root, "init", "--quiet")
+    except GitFailed as failure:
+        raise Fatal(f"git init failed: {failure}") from None
     return "."
 
 

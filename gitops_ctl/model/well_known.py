@@ -2,6 +2,8 @@
 
 from gitops_ctl.model.identity import Object
 
+GROUP = "gitops-ctl.dev"  # of our own records, and the prefix of our labels and annotations
+
 # Labels
 SYNC = "gitops-ctl.dev/sync"  # finds what a sync may own; never on children
 MANAGED_BY = "app.kubernetes.io/managed-by"  # set to TOOL on every child

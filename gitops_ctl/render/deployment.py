@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from gitops_ctl.api.names import DNS_LABEL, tidied
+from gitops_ctl.api.names import DNS_LABEL, as_label
 from gitops_ctl.api.resources import amount, amounts
 from gitops_ctl.api.website import DEFAULT_PORT, DEFAULT_REPLICAS
 from gitops_ctl.model.identity import Object, digest
@@ -146,7 +146,7 @@ def _volume(mount: Object) -> Object:
             options["sizeLimit"] = amount(options["sizeLimit"], "memory")
         name, source = f"empty{mount['path']}", {"emptyDir": options}
     if not DNS_LABEL.fullmatch(name):
-        name = f"{tidied(name)[:54].rstrip('-')}-{digest(name)[:8]}"
+        name = f"{as_label(name)[:54].rstrip('-')}-{digest(name)[:8]}"
     return {"name": name, **source}
 
 

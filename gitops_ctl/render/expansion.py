@@ -38,7 +38,7 @@ def child_keys(key: Key) -> list[Key]:
 
 
 def expected_children(spec: Object) -> list[Key]:
-    """Those of its `child_keys` that a valid spec asks for."""
+    """The children that a valid spec's fields ask for, among its `child_keys`."""
     renderer = _RENDERERS.get(Key.of(spec).group_kind)
     return renderer.expected_children(spec) if renderer else []
 

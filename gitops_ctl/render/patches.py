@@ -9,23 +9,26 @@ from gitops_ctl.api.hints import did_you_mean
 from gitops_ctl.model.diagnostics import FieldPath, Problem, SpecError
 from gitops_ctl.model.identity import Object
 
-MOST_COPIED = 1024 * 1024  # bytes of JSON, over one patch
-DEEPEST = 100
+MAX_COPIED_BYTES = 1024 * 1024  # of JSON, over one patch
+MAX_DEPTH = 100
 
-Judge = Callable[[Object], Problem | None]
+Validate = Callable[[Object], Problem | None]
 """Says what is wrong with a patched object, if anything. The problem's path is not used."""
 
 
 def patched(
-    obj: Object, operations: Sequence[Object | msgspec.Struct], path: FieldPath, judge: Judge | None = None
+    obj: Object,
+    operations: Sequence[Object | msgspec.Struct],
+    path: FieldPath,
+    validate: Validate | None = None,
 ) -> Object:
     """A patched copy of the object. `path` leads to the list of operations in its document."""
     result = obj
     for state in _states(obj, operations, path):
         result = state
-    if judge and (problem := judge(result)):
+    if validate and (problem := validate(result)):
         # A patch may pass through a faulty state, so blame the operation after the last sound one.
-        sound = [index for index, state in enumerate(_states(obj, operations, path)) if not judge(state)]
+        sound = [index for index, state in enumerate(_states(obj, operations, path)) if not validate(state)]
         at = (*path, sound[-1] + 1 if sound else 0) if operations else path
         raise SpecError(problem._replace(path=at))
     return result
@@ -43,10 +46,10 @@ def _states(obj: Object, operations: Sequence[Object | msgspec.Struct], path: Fi
         try:
             value = _operand(state, operation, at)
             copied += len(msgspec.json.encode(value)) if operation["op"] == "copy" else 0
-            if copied > MOST_COPIED:
+            if copied > MAX_COPIED_BYTES:
                 raise SpecError(Problem(at, "the patch copies more than 1 MiB", "remove the repeated `copy`"))
-            if operation["op"] != "test" and operation["path"].count("/") + _depth(value) > DEEPEST:
-                raise SpecError(Problem(at, f"the patch nests values more than {DEEPEST} deep"))
+            if operation["op"] != "test" and operation["path"].count("/") + _depth(value) > MAX_DEPTH:
+                raise SpecError(Problem(at, f"the patch nests values more than {MAX_DEPTH} deep"))
             state = jsonpatch.apply_patch(state, [operation], in_place=True)
         except jsonpatch.JsonPatchTestFailed:
             raise SpecError(Problem(at, f"the patch's test of {operation['path']} failed")) from None

@@ -71,10 +71,8 @@ def _idle_selectors(profile: Object, matched: list[Object], targets: tuple[Objec
 
 def _idle_steps(profile: Object, matched: list[Object]) -> Iterator[Problem]:
     at = ("spec", "rollout", "steps")
-    own, steps = (
-        {Key.of(each): _own_step(profile, each) for each in matched},
-        step_by_target(profile, matched),
-    )
+    own = {Key.of(each): _own_step(profile, each) for each in matched}
+    steps = step_by_target(profile, matched)
     for key, index in own.items():
         if index != steps[key]:
             message = f"{key} shares its Website with a Target of a later step, so it moves in that step"

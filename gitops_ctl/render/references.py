@@ -1,4 +1,4 @@
-"""The checks on what Releases, Targets and their bindings say about each other."""
+"""Faults between documents: a reference to nothing, or a name, selector or address that two claim."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
@@ -68,11 +68,8 @@ def shared_selectors(
         other = first.setdefault((key.namespace, frozenset(sites[key]["spec"]["selector"].items())), key)
         if other != key:
             message = f"{key} and {other} have the same selector, so their Services mix their pods"
-            problem = Problem(
-                ("spec", "selector"), message, "keep `selector` only on the site that was adopted"
-            )
-            source, second = (sources.get(each, (each,))[0] for each in (key, other))
-            yield SpecFault(source, problem, "warning", blocks_sync=False, other=second)
+            hint = "keep `selector` only on the site that was adopted"
+            yield _site_warning(key, other, Problem(("spec", "selector"), message, hint), sources)
 
 
 def shared_addresses(
@@ -90,6 +87,12 @@ def shared_addresses(
         if other != key:
             message = f"{key} and {other} are both exposed at {address}, so either may get its requests"
             hint = "give each its own host; a Target does so with `overrides: {expose: {host: ...}}`"
-            source, second = (sources.get(each, (each,))[0] for each in (key, other))
-            problem = Problem(("spec", "expose", "host"), message, hint)
-            yield SpecFault(source, problem, "warning", blocks_sync=False, other=second)
+            yield _site_warning(key, other, Problem(("spec", "expose", "host"), message, hint), sources)
+
+
+def _site_warning(
+    site: Key, other: Key, problem: Problem, sources: Mapping[Key, tuple[Key, ...]]
+) -> SpecFault:
+    """A warning about two sites, put on the declared documents that they come from."""
+    source, second = (sources.get(each, (each,))[0] for each in (site, other))
+    return SpecFault(source, problem, "warning", blocks_sync=False, other=second)

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from gitops_ctl.api.kinds import BINDING, PROFILE
-from gitops_ctl.api.release import KIND as RELEASE
-from gitops_ctl.api.target import KIND as TARGET
+from gitops_ctl.api.kinds import BINDING, PROFILE, RELEASE, TARGET
 from gitops_ctl.api.website import KIND as WEBSITE
 from gitops_ctl.model.diagnostics import Problem, SpecError
 from gitops_ctl.model.identity import Key, Object
@@ -23,11 +21,11 @@ from gitops_ctl.render.target import destination, invited_by_repo, name_suffix, 
 
 def release_key(holder: Object) -> Key:
     """The Release of a ReleaseBinding or a Profile."""
-    return RELEASE.group_kind.key(holder["metadata"]["namespace"], holder["spec"]["releaseRef"]["name"])
+    return RELEASE.key(holder["metadata"]["namespace"], holder["spec"]["releaseRef"]["name"])
 
 
 def target_key(binding: Object) -> Key:
-    return TARGET.group_kind.key(binding["metadata"]["namespace"], binding["spec"]["targetRef"]["name"])
+    return TARGET.key(binding["metadata"]["namespace"], binding["spec"]["targetRef"]["name"])
 
 
 def website_key(release: Object, target: Object) -> Key:
@@ -44,7 +42,7 @@ def website(release: Object, target: Object) -> Object:
     def invalid(problem: Problem) -> Problem:
         return problem._replace(message=f"{key} would be invalid: {problem.message}")
 
-    def judge(spec: Object) -> Problem | None:
+    def validate(spec: Object) -> Problem | None:
         return next(map(invalid, check(spec)[1]), None)
 
     # Checked before the patch too, so that a `test` sees the same text in Git and in a cluster.
@@ -59,7 +57,7 @@ def website(release: Object, target: Object) -> Object:
             inside = path if dig(overrides, *path) is not None else ()
             raise SpecError(invalid(problems[0])._replace(path=("spec", "overrides", *inside)))
     if operations := (target.get("spec") or {}).get("patch"):
-        site, _ = check(patched(site["spec"], operations, ("spec", "patch"), judge))
+        site, _ = check(patched(site["spec"], operations, ("spec", "patch"), validate))
     return site
 
 
@@ -80,15 +78,13 @@ def _expand(run: Pass) -> Iterator[Rendered]:
                 run.faults += references.disagreement(key, first.source, other.source)
         sources = tuple(dict.fromkeys(site.source for site in (first, *others)))
         yield Rendered(sources, {key: first.body}, partial(_blame, run, first))
-    unbound = run.specs[RELEASE.group_kind].keys() - {
-        site.release for each in bound.values() for site in each
-    }
+    unbound = run.specs[RELEASE].keys() - {site.release for each in bound.values() for site in each}
     run.faults += filter(None, (template_fault(run, release) for release in sorted(unbound)))
 
 
 def _bound_sites(run: Pass) -> dict[Key, list[_BoundSite]]:
-    releases = run.specs[RELEASE.group_kind]
-    targets = {key: each for key, each in run.specs[TARGET.group_kind].items() if invited_by_repo(run, each)}
+    releases = run.specs[RELEASE]
+    targets = {key: each for key, each in run.specs[TARGET].items() if invited_by_repo(run, each)}
     named = [(key, release_key(profile)) for key, profile in run.specs[PROFILE].items()]
     bound: dict[Key, list[_BoundSite]] = defaultdict(list)
     for key, binding in run.specs[BINDING].items():
@@ -114,7 +110,7 @@ def _website_or_problem(release: Object, target: Object) -> Object | Problem:
 
 def _blame(run: Pass, site: _BoundSite, problem: Problem) -> SpecFault:
     """A bound Website's problem is the Release's fault if its template also fails without the Target."""
-    field = "patch" if run.specs[TARGET.group_kind][site.target]["spec"].get("patch") else "overrides"
+    field = "patch" if run.specs[TARGET][site.target]["spec"].get("patch") else "overrides"
     return template_fault(run, site.release) or SpecFault(
         site.target, problem._replace(path=("spec", field)), other=site.release
     )

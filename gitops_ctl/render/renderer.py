@@ -49,7 +49,7 @@ class Renderer(NamedTuple):
     child_keys: Callable[[Key], list[Key]]
     """The children that a spec of this name can have, as far as their names follow from its own."""
     expected_children: Callable[[Object], list[Key]]
-    """Those of them that this spec asks for."""
+    """The children that this spec's fields ask for, among its `child_keys`."""
 
 
 def no_named_children(spec: Key | Object) -> list[Key]:

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from gitops_ctl.api.kinds import WEBSITE
 from gitops_ctl.api.resources import amounts
-from gitops_ctl.api.website import DEFAULT_PORT, DISRUPTION_BUDGET, HTTP_ROUTE, INGRESS, KIND
+from gitops_ctl.api.website import (
+    DEFAULT_PORT,
+    DEFAULT_REPLICAS,
+    DISRUPTION_BUDGET,
+    HTTP_ROUTE,
+    INGRESS,
+    KIND,
+)
 from gitops_ctl.api.website_parts import DEFAULT_CPU_PERCENT, DEFAULT_MIN_PODS
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import AUTOSCALER, DEPLOYMENT, JOB, SERVICE
@@ -190,11 +197,11 @@ def _expand(run: Pass) -> Iterator[Rendered]:
 def _idle_field(spec: Object) -> Problem | None:
     """A field that cannot do what it says."""
     if "autoscale" in spec:
-        if spec.get("replicas", 1) != 1:
+        if spec.get("replicas", DEFAULT_REPLICAS) != 1:
             return Problem(
                 ("spec", "replicas"), "replicas has no effect with autoscale", "set `autoscale.min`"
             )
-    elif spec.get("highlyAvailable") and spec.get("replicas", 1) == 1:
+    elif spec.get("highlyAvailable") and spec.get("replicas", DEFAULT_REPLICAS) == 1:
         return Problem(("spec", "highlyAvailable"), "one pod cannot be highly available", "set `replicas: 2`")
     return None
 

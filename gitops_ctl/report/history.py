@@ -8,7 +8,12 @@ from gitops_ctl.api.app_status import Outcome
 from gitops_ctl.report.text import inert
 from gitops_ctl.status.history import AppCommit
 
-_COLOURS = {Outcome.FAILED: "red", Outcome.STALLED: "red", Outcome.APPLIED: "green", Outcome.HEALTHY: "green"}
+_COLOURS: dict[str, str] = {
+    Outcome.FAILED: "red",
+    Outcome.STALLED: "red",
+    Outcome.APPLIED: "green",
+    Outcome.HEALTHY: "green",
+}
 _MOST_CHANGES = 10
 _INDENT = " " * 11
 
@@ -19,7 +24,7 @@ def as_text(commits: Sequence[AppCommit]) -> str:
 
 
 def _lines(commit: AppCommit, with_sync: bool) -> Iterator[str]:
-    colour = next((colour for outcome, colour in _COLOURS.items() if outcome == commit.outcome), "yellow")
+    colour = _COLOURS.get(commit.outcome, "yellow")
     app = f"{commit.sync}: {commit.app}" if with_sync else commit.app
     heading = [commit.time.replace("T", " ").replace("Z", " UTC"), commit.revision[:12], app]
     yield click.style(f"{inert(commit.outcome.lower()):<11}", fg=colour) + inert("  ".join(heading))

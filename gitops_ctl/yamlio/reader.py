@@ -26,6 +26,7 @@ MAX_ALIAS_BYTES = 16 * 2**20  # the most that expanding aliases may add to one f
 _VALUE_BYTES = 64  # what each value counts towards that limit, besides its text
 
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+_TOO_EXPANDED = f"aliases expand this file past the limit of {MAX_ALIAS_BYTES // 2**20} MiB"
 _QUOTE = "if it is meant as text, put it in quotes"
 _UTF8 = "save the file as UTF-8"
 _TAG = "tag:yaml.org,2002:"
@@ -51,6 +52,10 @@ class ParseError(Exception):
         super().__init__(message)
         self.at, self.message, self.hint = at, message, hint
         self.first = first  # for a duplicate key, where it was first set
+
+
+class OverLimit(ParseError):
+    """A file is nested too deeply, or its aliases expand too far."""
 
 
 def line_column(mark: Any) -> LineColumn:
@@ -95,8 +100,9 @@ def parse(data: bytes, *, duplicates: bool = False) -> list[Any]:
         runs_on = error.context in ("while scanning a simple key", "while scanning a quoted scalar")
         mark = error.context_mark if runs_on else error.problem_mark
         # libyaml reads ahead, so a recent one can reach its own depth limit before we reach MAX_DEPTH.
-        message = _TOO_DEEP if "nesting depth" in str(error.problem) else f"invalid YAML: {error.problem}"
-        raise ParseError(line_column(mark), message) from None
+        if "nesting depth" in str(error.problem):
+            raise OverLimit(line_column(mark), _TOO_DEEP) from None
+        raise ParseError(line_column(mark), f"invalid YAML: {error.problem}") from None
     except ReaderError as error:
         before = data[: error.position]
         at = before.count(b"\n") + 1, len(before.rpartition(b"\n")[2].decode(errors="ignore")) + 1
@@ -135,7 +141,7 @@ class _Builder:
                 raise _error(event, "this alias has no complete anchor before it", _QUOTE)
             return self._copy(self._anchors[anchor], depth, event)
         elif depth >= MAX_DEPTH:
-            raise _error(event, _TOO_DEEP)
+            raise OverLimit(line_column(event.start_mark), _TOO_DEEP)
         else:
             if anchor:
                 self._anchors.pop(anchor, None)
@@ -183,11 +189,11 @@ class _Builder:
         """Aliases become copies, so that a patch to one place leaves the others alone."""
         self._alias_budget -= _VALUE_BYTES + (len(value) if isinstance(value, str) else 0)
         if self._alias_budget < 0:
-            raise _error(alias, f"aliases expand this file past the limit of {MAX_ALIAS_BYTES // 2**20} MiB")
+            raise OverLimit(line_column(alias.start_mark), _TOO_EXPANDED)
         if not isinstance(value, dict | list):
             return value
         if depth >= MAX_DEPTH:
-            raise _error(alias, _TOO_DEEP)
+            raise OverLimit(line_column(alias.start_mark), _TOO_DEEP)
         if isinstance(value, list):
             return [self._copy(item, depth + 1, alias) for item in value]
         return {self._copy(key, 0, alias): self._copy(item, depth + 1, alias) for key, item in value.items()}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from yaml import AliasEvent, CollectionEndEvent, DocumentStartEvent, MappingStartEvent, ScalarEvent
 
 from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, InvalidRepo, Position, Problem, Severity
-from gitops_ctl.yamlio.reader import LineColumn, ParseError, events, line_column, normalised, parse
+from gitops_ctl.yamlio.reader import LineColumn, OverLimit, ParseError, events, line_column, normalised, parse
 from gitops_ctl.yamlio.scalars import resolve, resolve_key
 
 _LONGEST_LINE = 1000
@@ -18,9 +18,10 @@ _CONFIG_MAP_KIND = re.compile(rb"kind\W{1,40}ConfigMap\b")
 _CONFLICT = re.compile(rb"(?m)^(<{7} |={7}\r?$|>{7} )")
 _ANY_KIND = re.compile(rb"\bkind\W{1,40}\w")
 
+_UNRESOLVED = "a merge conflict is unresolved", "keep one side and remove the markers"
 # For a line that does not parse: a pattern, the cause that it suggests, and the fix.
 _CAUSES = (
-    (r"^={7}", "a merge conflict is unresolved", "keep one side and remove the markers"),
+    (r"^={7}", *_UNRESOLVED),
     (r"\{\{", "a template placeholder `{{ }}` is unfilled", "fill it in, or quote the value if it is text"),
     (r"^[ -]*\t", "a tab indents this line, which YAML forbids", "indent with spaces"),
     (r"(^ *|:)\xa0", "this line has a non-breaking space", "type plain spaces instead"),
@@ -61,8 +62,7 @@ class YamlFile:
         # Looked for first, because some conflicts parse, and others fail far from their markers.
         if (b"<<<<<<<" in self.data or b">>>>>>>" in self.data) and (marker := _CONFLICT.search(self.data)):
             position = Position(self.path, self.data.count(b"\n", 0, marker.start()) + 1)
-            message, hint = "a merge conflict is unresolved", "keep one side and remove the markers"
-            raise InvalidRepo([Diagnostic(position, message, hint, source=self._shown(position.line))])
+            raise InvalidRepo([Diagnostic(position, *_UNRESOLVED, source=self._shown(position.line))])
         try:
             return parse(self.data)
         except ParseError as error:
@@ -90,7 +90,7 @@ class YamlFile:
         message = error.message
         hint = next((fix for sign, fix in _FIXES.items() if sign in message), error.hint)
         position = Position(self.path, *error.at)
-        if "the limit" in message:  # the file may be huge, so its lines are not split to show one
+        if isinstance(error, OverLimit):  # the file may be huge, so its lines are not split to show one
             return Diagnostic(position, message)
         if error.first:
             message += f", first set at {Position(self.path, *error.first)}"

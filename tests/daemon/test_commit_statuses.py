@@ -7,7 +7,7 @@ import pytest
 from gitops_ctl.api.app_status import Outcome
 from gitops_ctl.daemon import commit_statuses, forges
 from gitops_ctl.daemon.commit_statuses import CommitStatuses
-from gitops_ctl.daemon.forges import Forge, NotPosted, State, project_url, retry_after
+from gitops_ctl.daemon.forges import CommitState, Forge, NotPosted, project_url, retry_after
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.sync.records.reports import AppReport
 from tests.support import plain, specs
@@ -64,11 +64,11 @@ async def test_gitlab_gets_its_own_words_and_a_repeated_pending_is_no_fault():
     with Receiver(201) as gitlab:
         forge = Forge(True, f"http://{gitlab.host}/api/v4/projects/a%2Fb", TOKEN)
         gitlab.answers = [(400, {}, '{"message": "Cannot transition status via :enqueue from :pending"}')]
-        await forge.post("abc", "gitops-ctl/x", State.PENDING, "Being applied")
+        await forge.post("abc", "gitops-ctl/x", CommitState.PENDING, "Being applied")
         gitlab.answers = [(409, {}, "{}")]
         with pytest.raises(NotPosted, match="409"):
-            await forge.post("abc", "gitops-ctl/x", State.FAILURE, "")
-        await forge.post("abc", "gitops-ctl/x", State.FAILURE, "\N{BUG} a\nb" + "c" * 500)
+            await forge.post("abc", "gitops-ctl/x", CommitState.FAILURE, "")
+        await forge.post("abc", "gitops-ctl/x", CommitState.FAILURE, "\N{BUG} a\nb" + "c" * 500)
     (posted,) = gitlab.received
     assert posted.path == "/api/v4/projects/a%2Fb/statuses/abc"
     assert (posted.body["name"], posted.body["state"]) == ("gitops-ctl/x", "failed")
