@@ -1,6 +1,6 @@
 import { h } from "./dom.js";
 import { objectName } from "./tree.js";
-import { ago, badge, card, empty, heading, notes, number, pager, snippet } from "./widgets.js";
+import { ago, approvalSnippet, badge, card, empty, heading, notes, number, pager } from "./widgets.js";
 
 const FINDING_STATES = { failed: "failed", held: "held", may_be_held: "held", rolls: "note" };
 const LINES_IN_VIEW = 16;
@@ -36,7 +36,7 @@ function comparison({ summary, findings, changes, notes: remarks }) {
 function finding({ topic, title, subject, message, approval }) {
   const state = FINDING_STATES[topic] ?? "stalled";
   return h("li", { "data-state": state }, badge(state, title.split(":")[0]),
-    h("div.body", h("strong", subject), message && h("p", message), approval && snippet("To approve, add this under prune.allow in gitops.yaml", approval)));
+    h("div.body", h("strong", subject), message && h("p", message), approval && approvalSnippet(approval)));
 }
 
 function change({ action, id, exists, remarks, lines }) {

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { appLink } from "./route.js";
 import { objectName } from "./tree.js";
-import { badge, card, number, pager, snippet, table } from "./widgets.js";
+import { approvalSnippet, badge, card, number, pager, snippet, table } from "./widgets.js";
 
 export function problems(page, { nameApps }) {
   if (!page.total) return null;
@@ -21,8 +21,8 @@ function problem({ state, subject, id, position, message, sync, app, approval, c
         position && h("code.position", position),
         nameApps && app && h("a.in-app", { href: appLink(sync, app) }, `in ${app}`)),
       h("p", message),
-      approval && snippet("To approve, add this under prune.allow in gitops.yaml", approval),
-      command && snippet(state === "suspended" ? "To resume" : "Run", command)));
+      approval && approvalSnippet(approval),
+      command && snippet("To resume", command)));
 }
 
 export function waiting(page) {

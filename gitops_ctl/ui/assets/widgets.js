@@ -24,7 +24,7 @@ export function icon(name) {
   return h("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: ICONS[name] ?? ICONS.note }));
 }
 
-export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const number = (value) => value.toLocaleString("en-US");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -81,6 +81,10 @@ export function copyButton(text, label) {
 
 export function snippet(lead, text) {
   return h("div.snippet", h("span.muted", lead), h("span.line", h("code", text), copyButton(text, `Copy ${text}`)));
+}
+
+export function approvalSnippet(line) {
+  return snippet("To approve, add this under prune.allow in gitops.yaml", line);
 }
 
 export function search(label) {
