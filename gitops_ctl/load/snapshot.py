@@ -13,6 +13,7 @@ from gitops_ctl.order.graph import DependencyGraph
 if TYPE_CHECKING:
     from gitops_ctl.load.unit import Declaration
 
+BUILDING = "building"  # the `check` of the warning that a build or a download is still running
 CERTIFICATE_CHECK_SECONDS = 3600.0  # under a tenth of a day, the shortest life that a chart can give one
 
 Scope = frozenset[str] | None
@@ -91,6 +92,11 @@ class Snapshot:
         if app in self.apps:
             return self.unreadable_words.get(key.name)
         return next((name for name, scope in self.unreadable_apps.items() if in_scope(key, scope)), None)
+
+    def apps_being_built(self) -> set[str]:
+        """The unreadable apps that have no error, and only wait for a build."""
+        building = {each.app for each in self.diagnostics if each.check == BUILDING}
+        return building and building - {each.app for each in self.diagnostics if each.severity == "error"}
 
     def may_hide(self, key: Key, app: str | None) -> bool:
         """Whether the object must not be pruned, because something unreadable may still declare it."""

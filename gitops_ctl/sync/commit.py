@@ -10,7 +10,7 @@ from gitops_ctl.git.history import CommitInfo, History
 from gitops_ctl.git.tree import Tree
 from gitops_ctl.load.loader import Loader
 from gitops_ctl.load.rendered import Freshness
-from gitops_ctl.load.snapshot import Snapshot
+from gitops_ctl.load.snapshot import BUILDING, Snapshot
 from gitops_ctl.model.diagnostics import Diagnostic, Fatal, InvalidRepo, Position
 
 
@@ -39,6 +39,11 @@ class Commit:
     @property
     def errors(self) -> list[Diagnostic]:
         return [each for each in self.diagnostics if each.severity == "error"]
+
+    @property
+    def building(self) -> list[Diagnostic]:
+        """One for each build or download that is still running."""
+        return [each for each in self.diagnostics if each.check == BUILDING]
 
 
 def settings_for_sync(tree: Tree, cluster: str | None) -> Settings:

@@ -22,9 +22,16 @@ class BuildError(Exception):
         super().__init__(message)
         self.message, self.hint, self.at = message, hint, at
 
+    def placed(self, at: Position | FieldPath) -> Self:
+        return type(self)(self.message, self.hint, at)
+
     @classmethod
     def of(cls, diagnostic: Diagnostic) -> Self:
         return cls(diagnostic.message, diagnostic.hint, diagnostic.position)
+
+
+class StillRunning(BuildError):
+    """The load goes on without a build or a download, which may yet succeed."""
 
 
 def find_program(name: str) -> Path:

@@ -52,7 +52,7 @@ class ChartFiles:
                     if isinstance(error.at, Position)
                     else source.position((0, "dependencies", index))
                 )
-                raise BuildError(error.message, error.hint, at) from None
+                raise error.placed(at) from None
         return chart
 
     def _dependency(

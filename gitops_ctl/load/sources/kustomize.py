@@ -130,7 +130,7 @@ class Kustomization:
             except BuildError as error:
                 if folder.prefix != REPO or isinstance(error.at, Position):
                     raise
-                raise BuildError(error.message, error.hint, source.position((0, *at))) from None
+                raise error.placed(source.position((0, *at))) from None
 
         fields = _mapped(written, (), resolved)
         for name in written:

@@ -6,7 +6,7 @@ from concurrent.futures import Future, wait
 from threading import BoundedSemaphore, Thread
 from typing import Any, NamedTuple, TypeVar
 
-from gitops_ctl.load.sources.build import BuildError
+from gitops_ctl.load.sources.build import BuildError, StillRunning
 
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ class Memo:
             return _Failure(before.error, float("inf"), running=running)
         if wait([running], PATIENCE_SECONDS).done:
             return running.result()
-        error = BuildError("its build or download is still running", "it is applied once that has ended")
+        error = StillRunning("its build or download is still running", "it is applied once that has ended")
         return _Failure(error, float("inf"), running=running)
 
 

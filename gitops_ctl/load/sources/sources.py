@@ -228,7 +228,7 @@ class Sources:
                     result.charts |= gathered.folders
             return helm.Release.of(declared.key, chart, folder, values, spec.get("values", {}))
         except BuildError as error:
-            raise BuildError(error.message, error.hint, error.at or at) from None
+            raise error.placed(error.at or at) from None
 
 
 def _attempt(make: Callable[[], T]) -> T | BuildError:

@@ -12,9 +12,9 @@ from gitops_ctl.load.documents import Invalid, build
 from gitops_ctl.load.helm_chart import HELM_CHART, random_values_key
 from gitops_ctl.load.origin import FileOrigin, Origin
 from gitops_ctl.load.recognition import flattened
-from gitops_ctl.load.snapshot import Document
+from gitops_ctl.load.snapshot import BUILDING, Document
 from gitops_ctl.load.sources import probe
-from gitops_ctl.load.sources.build import BuildError, Built, File, Output
+from gitops_ctl.load.sources.build import BuildError, Built, File, Output, StillRunning
 from gitops_ctl.load.sources.chart_traits import Traits
 from gitops_ctl.load.sources.values import leaves
 from gitops_ctl.load.unit import DeclareInputs, Objects, Unit
@@ -76,6 +76,14 @@ class BuiltOrigin:
         return None
 
 
+def _diagnostic(error: BuildError, home: Origin) -> Diagnostic:
+    if isinstance(error.at, Position):
+        found = Diagnostic(error.at, error.message, error.hint)
+    else:
+        found = home.diagnostic(Problem(error.at, error.message, error.hint))
+    return found._replace(severity="warning", check=BUILDING) if isinstance(error, StillRunning) else found
+
+
 class _BuiltUnit(Unit):
     def __init__(
         self, version: str, app: App, home: Origin, source: str, origins: list[BuiltOrigin] | BuildError
@@ -84,12 +92,8 @@ class _BuiltUnit(Unit):
         self._origins = origins if isinstance(origins, list) else []
         if isinstance(origins, list):
             super().__init__(version, app, self._objects())
-        elif isinstance(origins.at, Position):
-            super().__init__(version, app, None, Diagnostic(origins.at, origins.message, origins.hint))
         else:
-            super().__init__(
-                version, app, None, home.diagnostic(Problem(origins.at, origins.message, origins.hint))
-            )
+            super().__init__(version, app, None, _diagnostic(origins, home))
 
     def order_texts(self) -> Iterable[bytes]:
         """A build that fails yields nothing that could run ahead of its hooks."""

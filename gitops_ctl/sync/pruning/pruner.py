@@ -90,7 +90,7 @@ class Pruner:
         pruning = Pruning(plan, self._writer, self._inventory.manager, cluster, self._note)
         await pruning.run()
 
-        self._note_holds(plan, updates.deletions)
+        self._note_holds(plan, updates.deletions, snapshot.apps_being_built())
         self._note_failures(pruning.failures | unlisted)
         records = plan.records()
         if unlisted or self._has_unavailable_kind():  # objects may have left that this pass could not see
@@ -109,10 +109,15 @@ class Pruner:
         await self._inventory.take_back(declared)
         return baseline.including(map(self._inventory.app_of, self._inventory.owned - owned))
 
-    def _note_holds(self, plan: Plan, kept_from_updates: Mapping[Key, Change]) -> None:
-        """What only old pods still use is logged, and not reported as held: it needs nothing of anyone."""
+    def _note_holds(self, plan: Plan, kept_from_updates: Mapping[Key, Change], building: set[str]) -> None:
+        """What waits only for old pods or a build is logged and not reported: it needs nothing of anyone."""
         changes = {change.key: change for change in plan.finish()} | dict(sorted(kept_from_updates.items()))
         deferred = {key for key, change in changes.items() if change.code is HoldCode.OLD_PODS}
+        deferred |= {
+            key
+            for key, change in changes.items()
+            if change.code is HoldCode.MAY_BE_DECLARED and self._inventory.app_of(key) in building
+        }
         before, self.held = self.held, {key: each for key, each in changes.items() if key not in deferred}
         self.temporary = {key for key, hold in plan.holds.items() if hold.temporary}
         self.awaited = {key for hold in plan.holds.values() for key in hold.awaits}

@@ -118,13 +118,14 @@ def issues_of(
         message = shown_in(namespace, message, limits or ())
         return parts[namespace], Issue(message, str(change.key), position, change.approval)
 
-    for each in app.diagnostics:
+    for each in (*app.diagnostics, *app.building):
         namespaces = set(map(home, limits)) if limits else namespaces_of_file(app.name, each.position.file)
         is_private = bool(limits) or len(namespaces) == 1
         for namespace in namespaces if is_private else {*namespaces, HOME}:
-            message = _message(each) if is_private or namespace == HOME else _SHARED_FILE
+            is_error = each.severity == "error"
+            message = _SHARED_FILE if is_error and not is_private and namespace != HOME else _message(each)
             issue = Issue(shown_in(namespace, message, limits or ()), position=str(each.position))
-            parts[namespace].errors.append(issue)
+            (parts[namespace].errors if is_error else parts[namespace].waiting).append(issue)
     for change in app.failed:
         issues, issue = issue_for(change)
         issues.errors.append(issue)

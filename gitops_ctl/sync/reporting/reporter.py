@@ -61,6 +61,7 @@ class Reporter:
             suspension=self._store.suspension,
             declared=len(declared.documents) if declared else 0,
             diagnostics=tuple(commit.errors if commit else ()),
+            building=tuple(commit.building if commit else ()),
             failed=tuple(
                 Change(key, Action.FAILED, detail=str(errors[key]))
                 for key in sorted(errors)
@@ -149,6 +150,7 @@ class Reporter:
                 applied_revision=before.get("appliedRevision", ""),
                 declared=declared.count_by_app[name] if declared else 0,
                 diagnostics=tuple(diagnostics.get(name, ())),
+                building=tuple(each for each in status.building if each.app == name),
                 failed=tuple(failed.get(name, ())),
                 held=tuple(held.get(name, ())),
                 waiting=tuple(waiting.get(name, ())),

@@ -45,6 +45,7 @@ class Outcome:
     held: tuple[Change, ...] = ()  # deletions
     waiting: tuple[Change, ...] = ()  # documents that are suspended, or wait for a deletion to end
     blocked: tuple[Wait, ...] = ()  # changes that wait for their dependencies
+    building: tuple[Diagnostic, ...] = ()  # charts and overlays whose builds are still running
     suspension: str | None = None  # of the whole sync
 
     @property
@@ -54,7 +55,8 @@ class Outcome:
     @property
     def is_applied(self) -> bool:
         """Whether every document is applied. A held deletion does not count against that."""
-        return not (self.diagnostics or self.failed or self.waiting or self.blocked or self.suspension)
+        is_pending = self.waiting or self.blocked or self.building
+        return not (self.diagnostics or self.failed or is_pending or self.suspension)
 
     @property
     def state(self) -> State:
@@ -64,7 +66,7 @@ class Outcome:
             return State.FAILED
         if self.held or self.waiting:
             return State.HELD
-        return State.PROGRESSING if self.blocked else State.SYNCED
+        return State.PROGRESSING if self.blocked or self.building else State.SYNCED
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -113,6 +115,8 @@ class SyncStatus(Outcome):
         if state is State.HELD:
             first = (*self.held, *self.waiting)[0]
             return state, f"{first.key} is held: {first.detail}"
+        if self.building:
+            return state, str(self.building[0])
         if state is State.PROGRESSING:
             return state, f"{self.blocked[0].key}: {self.blocked[0].message}"
         return state, f"commit {self.revision[:12]} is applied"

@@ -25,13 +25,17 @@ def status_fields(status: SyncStatus, before: Object) -> Object:
     if not status.declared and failures:  # nothing was pruned, so what was held still is
         held = held or before.get("held", [])
     listed = _fair_share(failures)
+    waits = [_wait(each, app.name) for app in status.apps for each in app.blocked]
+    waits += (
+        {"object": each.position.file, "app": each.app, "message": each.message} for each in status.building
+    )
     fields = {
         "attemptedRevision": status.revision,
         "counts": {"declared": status.declared, "failed": len(failures), "held": len(held)},
         "errors": [each["message"] for each in listed],
         "failures": listed,
         "held": _fair_share(held),
-        "waiting": _fair_share([_wait(each, app.name) for app in status.apps for each in app.blocked]),
+        "waiting": _fair_share(waits),
     }
     if status.is_applied:
         fields["revision"] = status.revision
@@ -71,7 +75,7 @@ def _app(app: AppStatus) -> Object:
         "dependsOn": list(app.depends_on),
         "declared": app.declared,
         "transient": app.transient,
-        "waiting": len(app.blocked),
+        "waiting": len(app.blocked) + len(app.building),
         "failed": len(app.diagnostics) + len(app.failed),
         "held": len(app.held) + len(app.waiting),
     }

@@ -306,7 +306,7 @@ def test_a_sync_goes_on_without_a_slow_build_and_takes_its_result_later(note, mo
     for _ in range(2):
         snapshot = loader.load(VersionedTree(note))
         assert names(snapshot.documents) == ["ConfigMap/shop/plain"]
-        assert "still running" in errors(snapshot)[0] and snapshot.may_hide(NOTE, "specs")
+        assert snapshot.apps_being_built() == {"specs"} and snapshot.may_hide(NOTE, "specs")
     may_end.set()
     built = eventually(lambda: loader.load(VersionedTree(note)).documents.get(NOTE))
     assert built.body["data"] == {"text": "slow"}
