@@ -26,9 +26,7 @@ def status_fields(status: SyncStatus, before: Object) -> Object:
         held = held or before.get("held", [])
     listed = _fair_share(failures)
     waits = [_wait(each, app.name) for app in status.apps for each in app.blocked]
-    waits += (
-        {"object": each.position.file, "app": each.app, "message": each.message} for each in status.building
-    )
+    waits += ({"object": "", "app": each.app, "message": str(each)} for each in status.building)
     fields = {
         "attemptedRevision": status.revision,
         "counts": {"declared": status.declared, "failed": len(failures), "held": len(held)},
