@@ -70,7 +70,7 @@ def install(
     from gitops_ctl.kube.connection import Address
     from gitops_ctl.report import logs
     from gitops_ctl.report.text import inert
-    from gitops_ctl.yamlio.writer import dump
+    from gitops_ctl.yamlio.writer import encoded
 
     logs.start()
     daemon = DaemonOptions(**given)
@@ -78,7 +78,7 @@ def install(
     check_drops(daemon, drops)
     snapshot = installation.read_repo(root, daemon)
     if not apply:
-        click.echo(dump(installation.printable(snapshot, daemon)).encode(), nl=False)
+        click.echo(encoded(installation.printable(snapshot, daemon)), nl=False)
         return
     for change in run(installation.install(Address(kubeconfig, context), snapshot, daemon, drops)):
         click.echo(inert(f"{change.action:<11}{change.key}"))

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from gitops_ctl.cli import options
+from gitops_ctl.cli.exiting import never_freed
 
 _MOST_LISTED = 50
 
@@ -31,10 +32,10 @@ def render(root: Path, check: bool, stdout: bool, cluster: str | None) -> None:
     from gitops_ctl.model.wording import counted
     from gitops_ctl.report.diagnostics import annotate, show, tally
     from gitops_ctl.report.text import inert
-    from gitops_ctl.yamlio.writer import dump
+    from gitops_ctl.yamlio.writer import encoded
 
     pinning: Pins | None = None if check or stdout else {}
-    repo = load_working_tree(root, cluster, every_cluster=not stdout, pinning=pinning)
+    repo = never_freed(load_working_tree(root, cluster, every_cluster=not stdout, pinning=pinning))
     show(repo.diagnostics, root)
     if not repo.valid:
         click.echo(f"Nothing was rendered: {tally(repo.diagnostics)}.", err=True)
@@ -44,7 +45,7 @@ def render(root: Path, check: bool, stdout: bool, cluster: str | None) -> None:
             show(errors, root)
             click.echo(f"Nothing was printed: {tally(errors)}.", err=True)
             raise SystemExit(1)
-        click.echo(dump(in_apply_order(repo.snapshots[0])).encode(), nl=False)
+        click.echo(encoded(in_apply_order(repo.snapshots[0])), nl=False)
         return
 
     if pinning is not None and update_lock(root, pinning, keep_unused=cluster is not None):

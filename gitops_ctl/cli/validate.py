@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from gitops_ctl.cli import options
+from gitops_ctl.cli.exiting import never_freed
 
 
 @click.command()
@@ -22,7 +23,7 @@ def validate(root: Path, cluster: str | None, output: str) -> None:
     from gitops_ctl.report.diagnostics import annotate, as_json, show, tally
     from gitops_ctl.report.text import inert_json
 
-    repo = load_working_tree(root, cluster, predict=True)
+    repo = never_freed(load_working_tree(root, cluster, predict=True))
     diagnostics = repo.diagnostics
     documents = len({key for snapshot in repo.snapshots for key in snapshot.documents})
     if output == "json":

@@ -11,7 +11,7 @@ from gitops_ctl.api.kinds import RELEASE, TARGET, WEBSITE
 from gitops_ctl.check.faults import ADMISSION_CHECKS, CHECKS, ObjectFault
 from gitops_ctl.check.objects import object_faults
 from gitops_ctl.load.patch_origin import traced, value_at
-from gitops_ctl.load.snapshot import Document, Snapshot
+from gitops_ctl.load.snapshot import Document, Snapshot, in_scope
 from gitops_ctl.model import well_known
 from gitops_ctl.model.diagnostics import Diagnostic, FieldPath, Problem
 from gitops_ctl.model.identity import GroupKind, Key, Object
@@ -21,12 +21,15 @@ from gitops_ctl.render.target import destination, name_suffix
 _SKIP = ("metadata", "annotations", well_known.SKIP_CHECK)
 
 
-def predicted(snapshot: Snapshot, saved_crds: Mapping[GroupKind, Object]) -> list[Diagnostic]:
+def predicted(
+    snapshot: Snapshot, saved_crds: Mapping[GroupKind, Object], namespace: str = ""
+) -> list[Diagnostic]:
     """What the API server would say of the snapshot's objects, beyond the snapshot's own diagnostics."""
     rejected = {key: each.rejected for key, each in snapshot.declared.items() if each.rejected}
     objects = {**snapshot.objects, **rejected}
+    only = frozenset([namespace])
     faults = object_faults(
-        objects,
+        {key: obj for key, obj in objects.items() if in_scope(key, only)} if namespace else objects,
         version=snapshot.settings.kubernetes_version,
         saved_crds=saved_crds,
         skipped=lambda key: _skipped(snapshot, objects, key),
@@ -44,9 +47,9 @@ def predicted(snapshot: Snapshot, saved_crds: Mapping[GroupKind, Object]) -> lis
     return sorted({*found.values(), *_unknown_skips(snapshot)})
 
 
-def refused_by_admission(snapshot: Snapshot) -> list[Diagnostic]:
+def refused_by_admission(snapshot: Snapshot, namespace: str = "") -> list[Diagnostic]:
     """The Pod Security and quota diagnostics, which a dry run of a workload does not show."""
-    return [each for each in predicted(snapshot, {}) if each.check in ADMISSION_CHECKS]
+    return [each for each in predicted(snapshot, {}, namespace) if each.check in ADMISSION_CHECKS]
 
 
 def _names(obj: Object) -> set[str]:

@@ -71,14 +71,16 @@ def problems(status: ClusterStatus) -> list[Alert]:
     found = [problem for sync in status.syncs for problem in _of_sync(sync)]
     # A Website that several bindings share is below each of them.
     of_objects = {
-        (each.state, each.object or each.namespace): each
+        (each.state, each.object or each.namespace, each.message): each
         for root in status.objects
         for each in _of_root(root)
     }
-    for problem in found:
-        if problem.state == State.FAILED:  # the sync's error says all that the spec's own status does
-            of_objects.pop((State.STALLED, problem.object), None)
-    return sorted([*found, *of_objects.values()], key=lambda problem: URGENCY[problem.state])
+    # The sync's error says all that the spec's own status does.
+    failed = {problem.object for problem in found if problem.state == State.FAILED}
+    found += (
+        each for each in of_objects.values() if each.state != State.STALLED or each.object not in failed
+    )
+    return sorted(found, key=lambda problem: URGENCY[problem.state])
 
 
 def _of_sync(sync: SyncStatus) -> Iterator[Alert]:

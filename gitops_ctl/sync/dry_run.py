@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from gitops_ctl.api.kinds import KINDS
@@ -13,6 +13,7 @@ from gitops_ctl.config.settings import Settings
 from gitops_ctl.controllers.owners import own_suspension
 from gitops_ctl.diff.findings import Phrase, phrase
 from gitops_ctl.diff.permissions import missing_permissions
+from gitops_ctl.forked import Forked
 from gitops_ctl.git.commit_tree import CommitTree
 from gitops_ctl.git.tree import Tree
 from gitops_ctl.kube.connection import Address, connect, open_cache
@@ -56,35 +57,43 @@ async def dry_run(
 ) -> LivePlan:
     """`head` is the commit that the working tree is based on."""
     settings = settings_for_sync(tree, cluster)
+    admission: Forked[list[Diagnostic]]
+
+    async def loaded() -> Snapshot:
+        """What admission would say is worked out on another core, beside the plan."""
+        nonlocal admission
+        admission = Forked(partial(refused_by_admission, await loading))
+        return await loading
+
     async with connect(address) as client:
-        loading, admission = start_loading(tree, settings)
+        loading = start_loading(tree, settings)
         discovery, recorded = await check_cluster(client, settings)
         lineage, warning = await foresee(recorded, head) if head else (None, "")
         async with open_cache(client, discovery) as cache:
             writer = DryRunWriter(client, discovery, cache, OUR_FINALIZERS)
-            changes = await simulate(writer, settings, loading, recorded, adopt=adopt, lineage=lineage)
+            changes = await simulate(writer, settings, loaded, recorded, adopt=adopt, lineage=lineage)
             snapshot = await loading
             permissions = await missing_permissions(writer, snapshot)
             warnings = warning, await chart_version_warning(client, snapshot)
             notes = [*map(phrase, filter(None, warnings)), *notes_on(writer, snapshot)]
-    return LivePlan(snapshot, changes, permissions, notes, await admission)
+    return LivePlan(snapshot, changes, permissions, notes, admission.result())
 
 
 async def simulate(
     writer: DryRunWriter,
     settings: Settings,
-    snapshot: Awaitable[Snapshot],
+    snapshot: Callable[[], Awaitable[Snapshot]],
     recorded: Object,
     *,
     adopt: bool,
     lineage: Lineage | None = None,
 ) -> list[Change]:
-    """Syncs the snapshot until nothing is left to do. It is awaited only once the cache is filled."""
+    """Syncs the snapshot until nothing is left to do. It is asked for only once the cache is filled."""
     options, tally = Options(adopt=adopt, hook=_AssumedHook()), Tally()
     parts = assemble(settings, Writers(writer, writer), options, EventStream(), only_own_specs=True)
     parts.events.subscribe(Change, tally.note)
     await parts.sync.start(recorded)
-    parts.sync.take(Commit(_REVISION, await snapshot, lineage=lineage))
+    parts.sync.take(Commit(_REVISION, await snapshot(), lineage=lineage))
     parts.controllers.switch(True)
     await first_of(parts.workers.queue.run(), parts.workers.queue.idle())
     status = parts.sync.status()
@@ -110,13 +119,9 @@ def notes_on(writer: DryRunWriter, snapshot: Snapshot) -> Iterator[Phrase]:
         yield phrase("Edits made by hand are not shown for what is suspended: {}", some_of(suspended))
 
 
-def start_loading(tree: Tree, settings: Settings) -> tuple[Awaitable[Snapshot], Awaitable[list[Diagnostic]]]:
-    """The snapshot, and then what admission would say of it. Both are worked out while the server answers."""
-    thread = ThreadPoolExecutor(1)
-    loading = thread.submit(_load, tree, settings)
-    admission = thread.submit(lambda: [] if loading.exception() else refused_by_admission(loading.result()))
-    thread.shutdown(wait=False)
-    return asyncio.wrap_future(loading), asyncio.wrap_future(admission)
+def start_loading(tree: Tree, settings: Settings) -> Awaitable[Snapshot]:
+    """The snapshot is read while the server answers."""
+    return asyncio.get_running_loop().run_in_executor(None, _load, tree, settings)
 
 
 def _load(tree: Tree, settings: Settings) -> Snapshot:

@@ -22,6 +22,7 @@ from gitops_ctl.kube.cache import Cache
 from gitops_ctl.kube.connection import Address, connect, open_cache
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.kube.informer import Selector
+from gitops_ctl.load.predictions import refused_by_admission
 from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import JOB
@@ -75,17 +76,18 @@ async def plan_namespace(
 ) -> LivePlan:
     settings = settings_for_sync(tree, cluster)
     async with connect(address) as client:
-        loading, admission = start_loading(tree, settings)
+        loading = start_loading(tree, settings)
         discovery = await discover_as_member(client, settings)
         async with open_cache(client, discovery, namespace=namespace) as cache:
             view = _NamespaceView(cache, str(settings.name))
             await view.prepare()
             narrowed = view.narrowed(snapshot := await loading)
             writer = _MemberWriter(client, discovery, cache, OUR_FINALIZERS)
-            changes = await simulate(writer, settings, narrowed, {}, adopt=adopt)
+            changes = await simulate(writer, settings, lambda: narrowed, {}, adopt=adopt)
             notes = [*view.notes, *notes_on(writer, snapshot)]
+    admission = refused_by_admission(snapshot, namespace)
     return LivePlan(
-        snapshot, view.own_changes(snapshot, changes), [], notes, await admission, view.concerns(snapshot)
+        snapshot, view.own_changes(snapshot, changes), [], notes, admission, view.concerns(snapshot)
     )
 
 

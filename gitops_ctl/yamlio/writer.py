@@ -29,7 +29,12 @@ _UNFIT_FOR_BLOCK = re.compile(r"[\x85\u2028\u2029]|(\A|\n)\n\Z")
 
 def dump(objects: Iterable[Object]) -> str:
     """One document for each object, with sorted keys and no folded lines."""
-    return b"---\n".join(map(_document, objects)).decode()
+    return encoded(objects).decode()
+
+
+def encoded(objects: Iterable[Object]) -> bytes:
+    """What `dump` gives, in UTF-8."""
+    return b"---\n".join(map(_document, objects))
 
 
 def _document(obj: Object) -> bytes:

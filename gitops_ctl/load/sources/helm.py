@@ -21,7 +21,7 @@ from gitops_ctl.load.sources.values import ValuesFile, each_text, leaves, merged
 from gitops_ctl.model.diagnostics import Position
 from gitops_ctl.model.identity import Key, Object, digest
 from gitops_ctl.yamlio.reader import ParseError, normalised, parse
-from gitops_ctl.yamlio.writer import dump
+from gitops_ctl.yamlio.writer import encoded
 
 FOLDER, ARCHIVE = "chart", "chart.tgz"  # what a chart is called in the copy that helm reads
 _built_in_apis = cache(api_versions)
@@ -118,14 +118,14 @@ class _Renderer:
 
     def _masked(self, values: Object) -> list[Built]:
         """The objects with placeholders for their random values."""
-        chart, request = self.release.chart, dump([values]).encode()
+        chart, request = self.release.chart, encoded([values])
         printed = self._template(chart, request)
         real = self._objects(printed)
         if not self.release.traits.may_be_random:
             return real
         probing = _with_texts(chart, probe.with_stand_ins)
         try:
-            probed = self._objects(self._template(probing, dump([_edited(values)]).encode()))
+            probed = self._objects(self._template(probing, encoded([_edited(values)])))
         except BuildError:
             probed = []
         if [each.kind for each in probed] != [each.kind for each in real]:
