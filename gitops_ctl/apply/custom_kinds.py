@@ -14,7 +14,6 @@ from gitops_ctl.apply.placeholders import without_nulls
 from gitops_ctl.apply.plan import Step
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.kube.errors import ApiError
-from gitops_ctl.load.server_fields import AWAITS
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import CRD
 from gitops_ctl.model.identity import Key, Object
@@ -45,7 +44,7 @@ class CustomKinds:
         if kind in BUILT_IN or condition(step.live or {}, "Ready"):
             return step
         if awaited := promised_by(await self._version(step)):
-            mark = {AWAITS: awaited}
+            mark = {well_known.AWAITS: awaited}
             as_new = step.as_new and well_known.annotated(step.as_new, mark)
             return replace(step, body=well_known.annotated(step.body, mark), as_new=as_new)
         return step

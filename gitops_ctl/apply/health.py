@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from gitops_ctl.api.kinds import KINDS
-from gitops_ctl.load.server_fields import AWAITS
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import DEPLOYMENT, VOLUME_CLAIM
 from gitops_ctl.model.identity import GroupKind, Key, Object
@@ -96,7 +95,7 @@ def _by_conditions(obj: Object) -> Health:
         return Health(ready.get("status") == "True", _message(obj, ready), ready.get("reason") == "Stalled")
     if Key.of(obj).group_kind in KINDS:
         return Health(False, "no controller has seen it yet")
-    awaited = well_known.annotation(obj, AWAITS)
+    awaited = well_known.annotation(obj, well_known.AWAITS)
     if awaited and "status" not in obj:
         return Health(False, "its operator has not written a status yet")
     if awaited == "Ready" and _status(obj):  # an operator empties the status of what it does not reconcile

@@ -10,7 +10,7 @@ from gitops_ctl.apply.ignore import Rules
 from gitops_ctl.apply.placeholders import without_placeholders
 from gitops_ctl.apply.sharing import Sharing
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import CLUSTER_ROLE, DEPLOYMENT
+from gitops_ctl.model.builtin import CLUSTER_ROLE, DEPLOYMENT, STATEFUL_SET
 from gitops_ctl.model.identity import GroupKind, Key, Object, digest
 from gitops_ctl.model.metadata import is_terminating, with_metadata
 from gitops_ctl.model.nested import dig
@@ -18,7 +18,7 @@ from gitops_ctl.runtime.errors import Failure, Waiting
 
 _WORKLOADS = (
     DEPLOYMENT,
-    GroupKind("apps", "StatefulSet"),
+    STATEFUL_SET,
     GroupKind("apps", "ReplicaSet"),
     GroupKind("", "ReplicationController"),
 )

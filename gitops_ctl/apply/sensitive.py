@@ -6,7 +6,7 @@ from gitops_ctl.apply.derived_fields import NETWORK_POLICY
 from gitops_ctl.apply.field_paths import Path, is_item
 from gitops_ctl.apply.fields import Fields
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import RBAC, ROLE_BINDING, SERVICE
+from gitops_ctl.model.builtin import CLUSTER_ROLE_BINDING, POD, RBAC, ROLE, ROLE_BINDING, SERVICE
 from gitops_ctl.model.identity import GroupKind
 
 _ANY_ITEM = "*"
@@ -38,15 +38,15 @@ _TEMPLATES = fields.union(
 )
 _AGGREGATION_LABELS = (f"{RBAC}/aggregate-to-{role}" for role in ("admin", "edit", "view"))
 _BY_KIND: dict[GroupKind, Fields] = {
-    GroupKind("", "Pod"): _under("spec", _POD),
+    POD: _under("spec", _POD),
     SERVICE: _under("spec", _all("type", "ports", "externalIPs", "externalName", "loadBalancerSourceRanges")),
     NETWORK_POLICY: _all("spec"),
-    GroupKind(RBAC, "Role"): _all("rules"),
+    ROLE: _all("rules"),
     GroupKind(RBAC, "ClusterRole"): fields.union(
         [_all("rules", "aggregationRule"), *(fields.at("metadata", "labels", n) for n in _AGGREGATION_LABELS)]
     ),
     ROLE_BINDING: _all("subjects"),
-    GroupKind(RBAC, "ClusterRoleBinding"): _all("subjects"),
+    CLUSTER_ROLE_BINDING: _all("subjects"),
     **dict.fromkeys(KINDS, _all("spec") | fields.at("metadata", "annotations", well_known.IGNORE)),
 }
 

@@ -5,11 +5,13 @@ import logging
 import re
 import time
 from contextlib import suppress
+from math import inf
 from typing import NamedTuple
 
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.git.commit_tree import CommitTree
 from gitops_ctl.git.remote import CommitSource, Unreachable
+from gitops_ctl.load.snapshot import CERTIFICATE_CHECK_SECONDS, Document
 from gitops_ctl.model.diagnostics import Fatal, InvalidRepo
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.sync.commit import Commit, Reader, settings_for_sync
@@ -39,6 +41,7 @@ class GitPoller:
         self._interval = interval
         self._reader: Reader | None = None
         self._read_at = self._error_at = 0.0
+        self._reread_after = inf  # seconds
         self._poked = asyncio.Event()
         self._polling = asyncio.Lock()
 
@@ -74,8 +77,7 @@ class GitPoller:
 
     async def _pause(self) -> None:
         """Shorter after a failure: with a webhook the interval may be hours, and no push is sent twice."""
-        is_partial = self.commit and self.commit.snapshot and self.commit.snapshot.unreadable_apps
-        longest = _RETRY_SECONDS if self.error else _REREAD_SECONDS if is_partial else self._interval
+        longest = _RETRY_SECONDS if self.error else self._reread_after
         with suppress(TimeoutError):
             async with asyncio.timeout(min(self._interval, longest)):
                 await self._poked.wait()
@@ -106,18 +108,25 @@ class GitPoller:
 
     def _read(self, tree: CommitTree) -> Commit:
         last = self.commit
-        if last and last.revision == tree.commit:
-            is_partial = last.snapshot is not None and last.snapshot.unreadable_apps
-            if not is_partial or time.monotonic() - self._read_at < _REREAD_SECONDS:
-                return last
+        if last and last.revision == tree.commit and time.monotonic() - self._read_at < self._reread_after:
+            return last
         if self._reader is None:
             self.settings = settings_for_sync(tree, self._cluster)
             self._reader = Reader(self.settings)
         commit, self._read_at = self._reader.read(tree, tree.commit), time.monotonic()
+        is_partial = commit.snapshot and commit.snapshot.unreadable_apps
+        random = _with_random_values(commit)
+        self._reread_after = _REREAD_SECONDS if is_partial else CERTIFICATE_CHECK_SECONDS if random else inf
         if last and (last.revision, last.diagnostics) == (commit.revision, commit.diagnostics):
-            return last
+            return last if random == _with_random_values(last) else commit
         log.info("commit %s", commit.revision[:12], extra={"revision": commit.revision})
         known = set(last.diagnostics if last else ())
         for each in (each for each in commit.diagnostics if each not in known):
             log.log(logging.ERROR if each.severity == "error" else logging.WARNING, "%s", each)
         return commit
+
+
+def _with_random_values(commit: Commit) -> list[Document]:
+    """A chart with a generated certificate is built again from time to time, and yields other Documents."""
+    documents = commit.snapshot.documents.values() if commit.snapshot else ()
+    return [each for each in documents if each.random_values_in]

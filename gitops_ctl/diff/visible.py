@@ -4,7 +4,6 @@ from typing import Any
 
 from gitops_ctl.api.kinds import FINALIZER_PREFIXES
 from gitops_ctl.diff.fields import Field, Path, differences
-from gitops_ctl.load.server_fields import AWAITS
 from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import SECRET
 from gitops_ctl.model.changes import Change
@@ -23,7 +22,7 @@ _BOOKKEEPING = frozenset(
         well_known.CONTENT,
         well_known.TARGET_API,
         well_known.SYNC,
-        AWAITS,
+        well_known.AWAITS,
     )
 )
 _PUBLIC_MARKS = (well_known.ADOPT, well_known.PRUNE, well_known.REPLACE)

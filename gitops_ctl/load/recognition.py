@@ -163,7 +163,8 @@ def _missing(parent: dict[str, Any], path: tuple[str, ...], message: str, hint: 
     if "generateName" in parent and path[-1] == "name":
         return _error(path, message, "an object with `generateName` could never be found again")
     if path[-1] not in parent and (typo := closest(path[-1], parent.keys() - {"name", "namespace"})):
-        return _error((*path[:-1], typo), f"unknown field `{typo}`", f"did you mean `{path[-1]}`?")
+        message, hint = f"unknown field `{typo}`", f"did you mean `{path[-1]}`?"
+        return SpecError(Problem((*path[:-1], typo), message, hint, of_key=True))
     return _error(path, message, hint)
 
 

@@ -6,8 +6,6 @@ from gitops_ctl.api.kinds import FINALIZER_PREFIXES
 from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import Object
 
-AWAITS = "gitops-ctl.dev/awaits"  # on a custom resource: what its CRD says that its operator will write
-
 _METADATA = {
     *("uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "managedFields"),
     *("deletionTimestamp", "deletionGracePeriodSeconds", "generateName"),
@@ -32,7 +30,7 @@ _WRITTEN = {
         ),
         *(well_known.SUSPENDED, well_known.APPROVED, well_known.POLL_REQUESTED),
         well_known.LAST_APPLIED,
-        AWAITS,
+        well_known.AWAITS,
         "deployment.kubernetes.io/revision",
         "deprecated.daemonset.template.generation",
         "pv.kubernetes.io/bind-completed",

@@ -30,6 +30,7 @@ SUSPENSIONS_MOVED = "gitops-ctl.dev/suspensions-moved"  # on a GitSync: SUSPENDE
 APPROVED = "gitops-ctl.dev/approved-deletion"  # on a TeamNamespace: UID of the Namespace that may go
 IDENTITY = "gitops-ctl.dev/identity"  # namespace/name under which we applied it; a restored copy has another
 IGNORE = "gitops-ctl.dev/ignore"  # the `ignore` rules for an object and its children, as JSON
+AWAITS = "gitops-ctl.dev/awaits"  # on a custom resource: what its CRD says that its operator will write
 PORT_NAME = "gitops-ctl.dev/port-name"  # on a Website's Service: the name that its port had when adopted
 STALLED_REVISION = "gitops-ctl.dev/stalled-revision"  # on a Deployment that we wrote while it was stalled
 ONLY_ON = "gitops-ctl.dev/only-on"  # on a chart's Job: `install` or `upgrade`

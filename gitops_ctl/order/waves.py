@@ -5,13 +5,13 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import JOB
+from gitops_ctl.model.builtin import JOB, POD
 from gitops_ctl.model.diagnostics import Problem, SpecError
-from gitops_ctl.model.identity import GroupKind, Key
+from gitops_ctl.model.identity import Key
 
 ARGO_WAVE, ARGO_HOOK = "argocd.argoproj.io/sync-wave", "argocd.argoproj.io/hook"
 HELM_HOOK, HELM_WEIGHT = "helm.sh/hook", "helm.sh/hook-weight"
-RUNNABLE = (JOB, GroupKind("", "Pod"))  # a hook of another kind is only put in order
+RUNNABLE = (JOB, POD)  # a hook of another kind is only put in order
 
 _ARGO_PHASES = {"presync": -1, "sync": 0, "postsync": 1}
 _HELM_PHASES = {"pre": -1, "post": 1}

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from gitops_ctl.model.builtin import CRD, NAMESPACE, VOLUME, VOLUME_CLAIM
 from gitops_ctl.model.deletion import HoldCode, is_kept
 from gitops_ctl.model.identity import GroupKind, Key, Object
-from gitops_ctl.model.nested import dig
 from gitops_ctl.prune.holds import Hold, some_of
 
 
@@ -56,9 +55,7 @@ def waiting_for(objects: Iterable[Object], why: str = "", *, temporary: bool = T
 
 def defined_by(obj: Object) -> GroupKind | None:
     """The kind that the object defines, if it is a CRD."""
-    if Key.of(obj).group_kind != CRD:
-        return None
-    return GroupKind(str(dig(obj, "spec", "group")), str(dig(obj, "spec", "names", "kind")))
+    return GroupKind.defined_by(obj) if Key.of(obj).group_kind == CRD else None
 
 
 def objections(impact: Impact, fates: Fates) -> list[Hold]:

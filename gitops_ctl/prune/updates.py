@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from gitops_ctl.api.kinds import PROFILE, TARGET
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import VOLUME_CLAIM
+from gitops_ctl.model.builtin import STATEFUL_SET, VOLUME_CLAIM
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.deletion import HoldCode, is_kept
-from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import labels
 from gitops_ctl.model.nested import dig
 from gitops_ctl.prune import mass
@@ -23,7 +23,6 @@ from gitops_ctl.prune.intent import Intent
 from gitops_ctl.render.profile import matches
 from gitops_ctl.render.release_binding import release_key, website_key
 
-STATEFUL_SET = GroupKind("apps", "StatefulSet")
 _MOST_ORDINALS = 10_000  # bounds the work for a mistyped count
 
 

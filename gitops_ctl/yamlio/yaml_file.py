@@ -81,8 +81,7 @@ class YamlFile:
     def diagnostic(
         self, problem: Problem, within: FieldPath = (0,), severity: Severity = "error"
     ) -> Diagnostic:
-        of_key = problem.of_key or problem.message.startswith("unknown field")
-        position = self.position(within + problem.path, of_key=of_key)
+        position = self.position(within + problem.path, of_key=problem.of_key)
         line = self._shown(position.line)
         return Diagnostic(position, problem.message, problem.hint, severity, line, check=problem.check)
 

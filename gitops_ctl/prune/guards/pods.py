@@ -4,14 +4,13 @@ from collections import defaultdict
 
 from gitops_ctl.apply.ownership import controller_of
 from gitops_ctl.check.workloads import uses
-from gitops_ctl.model.identity import GroupKind, Key, Object
+from gitops_ctl.model.builtin import POD
+from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
 from gitops_ctl.model.nested import dig
 from gitops_ctl.prune.guards.guard import Evidence
 from gitops_ctl.prune.guards.owners import owner
 from gitops_ctl.prune.intent import USED_BY_PODS
-
-_POD = GroupKind("", "Pod")
 
 
 async def users(obj: Object, evidence: Evidence) -> list[list[Key]]:
@@ -29,7 +28,7 @@ async def naming(key: Key, evidence: Evidence) -> list[list[Key]]:
 
 async def _by_need(namespace: str, evidence: Evidence) -> dict[Key, list[Object]]:
     found = defaultdict(list)
-    for pod in await evidence.all(_POD, namespace, whole=True):
+    for pod in await evidence.all(POD, namespace, whole=True):
         if dig(pod, "status", "phase") not in ("Succeeded", "Failed"):
             for key in {use.key for use in uses(Key.of(pod), pod) if not use.optional}:
                 found[key].append(pod)

@@ -9,11 +9,11 @@ from gitops_ctl.kube.cache import Index
 from gitops_ctl.load.approvals import has_load_balancer
 from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import AUTOSCALER, SERVICE
+from gitops_ctl.model.builtin import AUTOSCALER, SERVICE, STATEFUL_SET
 from gitops_ctl.model.identity import Key
 from gitops_ctl.model.metadata import is_terminating
 from gitops_ctl.prune.intent import Intent, Progress
-from gitops_ctl.prune.updates import STATEFUL_SET, HeldUpdates, ShrinkingProfiles, scale_down
+from gitops_ctl.prune.updates import HeldUpdates, ShrinkingProfiles, scale_down
 from gitops_ctl.runtime.errors import Waiting
 from gitops_ctl.sync.pruning.load_balancer_guard import LoadBalancerGuard
 from gitops_ctl.sync.store import GitSyncStore
