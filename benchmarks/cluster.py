@@ -6,7 +6,7 @@ from functools import partial
 
 from benchmarks import floor
 from benchmarks.fleets import Mixed, Sites, SmallApps
-from benchmarks.measure import GITOPS_CTL, heading, median, row, timed, versus, wait_for_calm
+from benchmarks.measure import GITOPS_CTL, heading, median, row, timed, versus
 from benchmarks.rig import fresh_rig
 
 _LATENCY = 0.02
@@ -76,11 +76,14 @@ def _compare(fleet, title, peers, rounds, **conditions):
             _kubectl(fleet.path.parent, new_rig, theirs)
         with new_rig() as rig:
             rig.install_crds()
-            wait_for_calm()
-            floors.append(floor.seconds(rig.kubeconfig, everything))
+            floors.append(floor.run(rig, everything))
     for work, runs in ours.items():
         versus(work, median(runs), median(theirs[work]) if theirs[work] else None)
-    row("floor of the first sync", f"{median(floors):.2f} s", "", "")
+    row("floor of the first sync", f"{median(floors).seconds:.2f} s", "", "")
+    heading("CPU seconds of that first sync", "run", "its own", "the control plane's")
+    for name, runs in {"gitops-ctl": ours[_FIRST], "the floor": floors, "kubectl": theirs[_FIRST]}.items():
+        if runs:
+            row(name, f"{median(runs).cpu:.1f}", f"{median(runs).server_cpu:.1f}")
 
 
 def _gitops_ctl(fleet, new_rig, results):

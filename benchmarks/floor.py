@@ -5,6 +5,7 @@ import time
 
 import yaml
 
+from benchmarks.measure import Run, wait_for_calm
 from gitops_ctl.api.kinds import KINDS
 from gitops_ctl.kube.client import APPLY, MERGE_PATCH
 from gitops_ctl.kube.connection import Address, connect
@@ -12,8 +13,12 @@ from gitops_ctl.kube.discovery import Discovery
 from gitops_ctl.model.identity import Key
 
 
-def seconds(kubeconfig, manifests):
-    return asyncio.run(_send(kubeconfig, list(filter(None, yaml.load_all(manifests, yaml.CSafeLoader)))))
+def run(rig, manifests):
+    objects = list(filter(None, yaml.load_all(manifests, yaml.CSafeLoader)))
+    wait_for_calm()
+    cpu, server_cpu = time.process_time(), rig.server_cpu()
+    seconds = asyncio.run(_send(rig.kubeconfig, objects))
+    return Run(seconds, 0, cpu=time.process_time() - cpu, server_cpu=rig.server_cpu() - server_cpu)
 
 
 async def _send(kubeconfig, objects):

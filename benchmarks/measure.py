@@ -19,6 +19,8 @@ class Run(NamedTuple):
     mebibytes: float
     output: str = ""
     requests: int | None = None
+    cpu: float = 0.0  # seconds
+    server_cpu: float = 0.0  # of the whole control plane
 
     def __str__(self):
         requests = "" if self.requests is None else f", {self.requests:,} requests"
@@ -31,7 +33,8 @@ import os, sys, time
 started = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
 with open(sys.argv[1], "w") as result:
-    print(time.perf_counter() - started, usage.ru_maxrss, os.waitstatus_to_exitcode(status), file=result)
+    seconds, code = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+    print(seconds, usage.ru_maxrss, code, usage.ru_utime + usage.ru_stime, file=result)
 """
 
 
@@ -42,12 +45,12 @@ def timed(*command, cwd=None, env=None, exits=(0,)):
         errors = subprocess.run(
             watched, cwd=cwd, env=os.environ | (env or {}), stdout=output, stderr=subprocess.PIPE, text=True
         ).stderr
-        seconds, peak, code = map(float, result.read().split())
+        seconds, peak, code, cpu = map(float, result.read().split())
         output.seek(0)
         text = output.read()
     if code not in exits:
         sys.exit(f"{' '.join(map(str, command))} exited with {code:g}:\n{text[-2000:]}{errors[-2000:]}")
-    return Run(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), text)
+    return Run(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), text, cpu=cpu)
 
 
 def median(runs):

@@ -9,6 +9,7 @@ import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import yaml
 
 from benchmarks.measure import timed, wait_for_calm
@@ -20,6 +21,7 @@ from gitops_ctl.sandbox.control_plane import Sandbox
 _REQUESTS = re.compile(
     r'^apiserver_flowcontrol_dispatched_requests_total\{flow_schema="service-accounts".* (\S+)$', re.M
 )
+_SERVERS = ("kube-apiserver", "etcd", "kube-controller-manager")
 
 
 class Rig:
@@ -60,10 +62,22 @@ class Rig:
     def requests(self):
         return int(sum(map(float, _REQUESTS.findall(self.kubectl("get", "--raw=/metrics")))))
 
+    def server_cpu(self):
+        """The CPU seconds that the control plane has used."""
+        everything = psutil.process_iter(["name", "cwd"])
+        servers = (
+            each
+            for each in everything
+            if each.info["name"] in _SERVERS and each.info["cwd"] == str(self.sandbox.folder)
+        )
+        return sum(sum(each.cpu_times()[:2]) for each in servers)
+
     def timed(self, *command, **options):
-        before = self.requests()
+        requests = self.requests()
         wait_for_calm()
-        return timed(*command, env=self.env, **options)._replace(requests=self.requests() - before)
+        cpu = self.server_cpu()
+        run = timed(*command, env=self.env, **options)
+        return run._replace(server_cpu=self.server_cpu() - cpu, requests=self.requests() - requests)
 
 
 @contextmanager

@@ -31,6 +31,18 @@ class Forked(Generic[Result]):
             os.close(writing)
             atexit.register(self._stop)
 
+    async def wait(self) -> None:
+        """Returns once `result` has its answer. Unlike `result`, it can be cancelled."""
+        import asyncio
+
+        if self._child:
+            loop, has_answer = asyncio.get_running_loop(), asyncio.Event()
+            loop.add_reader(self._reading, has_answer.set)
+            try:
+                await has_answer.wait()
+            finally:
+                loop.remove_reader(self._reading)
+
     def result(self) -> Result:
         """Waits for the child. If it died, the work is done here, which shows the cause."""
         answer = b""

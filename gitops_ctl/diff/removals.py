@@ -48,7 +48,7 @@ class _ExpectedCluster:
         for key, obj in self._objects.items():
             self._contents[key.namespace].append(key)
             self._contents[key.group_kind].append(key)
-            if key.group_kind == updates.STATEFUL_SET:
+            if key.group_kind == STATEFUL_SET:
                 self._claims[key.namespace] += map(_stand_in, updates.claims_of(obj))
 
     def get(self, key: Key) -> Object | None:
@@ -154,7 +154,7 @@ def _dropped_load_balancers(base: Snapshot, head: Snapshot) -> Iterator[Key]:
 def _scale_downs(old: Mapping[Key, Object], intent: Intent) -> updates.HeldUpdates:
     held, objects = updates.HeldUpdates(), intent.snapshot.objects
     for key, after in objects.items():
-        if key.kind == updates.STATEFUL_SET.kind and old.get(key, after) is not after:
+        if key.kind == STATEFUL_SET.kind and old.get(key, after) is not after:
             autoscalers = (obj for each, obj in objects.items() if each.group_kind == AUTOSCALER)
             held = held | updates.scale_down(old[key], after, intent, autoscalers)
     return held

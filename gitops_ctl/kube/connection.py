@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
-from gitops_ctl.kube import credentials
+from gitops_ctl.kube import credentials, early_login
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.kube.client import Client
 from gitops_ctl.kube.discovery import Discovery
@@ -16,9 +16,14 @@ class Address(NamedTuple):
     context: str | None = None
 
 
+async def log_in(address: Address) -> credentials.Credentials:
+    await early_login.wait(*address)
+    return await asyncio.to_thread(credentials.load, *address)
+
+
 @asynccontextmanager
 async def connect(address: Address) -> AsyncIterator[Client]:
-    async with Client(await asyncio.to_thread(credentials.load, *address)) as client:
+    async with Client(await log_in(address)) as client:
         yield client
 
 

@@ -21,6 +21,12 @@ def start(kubeconfig: str | None, context: str | None) -> None:
         _started[kubeconfig, context] = Forked(log_in)
 
 
+async def wait(kubeconfig: str | None, context: str | None) -> None:
+    """Call before `take`, so that a signal can end a command whose credential plugin hangs."""
+    if started := _started.get((kubeconfig, context)):
+        await started.wait()
+
+
 def take(kubeconfig: str | None, context: str | None) -> Login | None:
     """Waits for the login that `start` began. None if it began none."""
     started = _started.pop((kubeconfig, context), None)

@@ -13,10 +13,9 @@ from gitops_ctl.apply.suspensions import SUSPENSION
 from gitops_ctl.apply.writer import Writer
 from gitops_ctl.config.settings import Settings
 from gitops_ctl.controllers.all_kinds import CHILD_SELECTORS, declared_selector
-from gitops_ctl.kube import credentials
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.kube.client import Client
-from gitops_ctl.kube.connection import Address, open_cache
+from gitops_ctl.kube.connection import Address, log_in, open_cache
 from gitops_ctl.kube.discovery import Discovery
 from gitops_ctl.kube.errors import ApiError
 from gitops_ctl.kube.informer import Selector
@@ -45,7 +44,7 @@ async def collect_status(address: Address, settings: Settings, options: ScopeOpt
 async def open_collector(
     address: Address, settings: Settings, options: ScopeOptions, *, with_history: bool = False
 ) -> AsyncIterator["Collector"]:
-    async with MetadataClient(credentials.load(*address)) as metadata_client:
+    async with MetadataClient(await log_in(address)) as metadata_client:
         client = metadata_client.writing_while(lambda: False)
         discovery = await discover_as_member(client, settings)
         scope = await resolve_scope(client, discovery, options)

@@ -1,9 +1,11 @@
 """A fresh process logs in through a child, with the same results and errors."""
 
 import json
+import re
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -43,12 +45,18 @@ def test_a_login_and_its_plugin_end_when_the_command_is_killed(repo, cluster, tm
     eventually(started.exists)
     descendants = psutil.Process(command.pid).children(recursive=True)
     assert len(descendants) == 3  # the login, the plugin's time limit, and the plugin
+    eventually(lambda: handles_sigterm(command.pid))
     command.signal(number)
     try:
         eventually(lambda: not any(map(is_running, descendants)), exec_plugin.SECONDS / 3)
     finally:
         for each in filter(is_running, descendants):
             each.kill()
+
+
+def handles_sigterm(pid):
+    caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return int(caught, 16) >> (signal.SIGTERM - 1) & 1
 
 
 def is_running(process):
