@@ -9,7 +9,7 @@ from gitops_ctl.apply.health import Health
 from gitops_ctl.load.approvals import has_load_balancer
 from gitops_ctl.load.snapshot import Snapshot
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import AUTOSCALER, CRD, NAMESPACE, SERVICE
+from gitops_ctl.model.builtin import AUTOSCALER, CRD, NAMESPACE, SERVICE, STATEFUL_SET
 from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.deletion import approval_for, is_kept, is_namespace, why_kept
 from gitops_ctl.model.identity import GroupKind, Key, Object
