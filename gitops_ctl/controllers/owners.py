@@ -12,21 +12,24 @@ from gitops_ctl.model.identity import Key, Object
 
 
 def bindings_named_by(site: Object) -> list[Key]:
-    names = [
-        name.partition("/") for name in (well_known.annotation(site, well_known.BINDINGS) or "").split(",")
-    ]
+    if not (listed := well_known.annotation(site, well_known.BINDINGS)):
+        return []
+    names = (name.partition("/") for name in listed.split(","))
     return [BINDING.key(namespace, name) for namespace, _, name in names if name]
 
 
 def parents(obj: Object) -> list[Key]:
     """The specs that this object says it is a child of. They may be gone."""
-    if not ownership.is_child(obj):
-        return []
-    key = Key.of(obj)
+    named = _named_parents(obj)
+    return named if named and ownership.is_child(obj) else []
+
+
+def _named_parents(obj: Object) -> list[Key]:
     if reference := ownership.controller_of(obj):
         kind = SPEC_KINDS.get(ownership.owner_key(reference, "").group_kind)
-        return [ownership.owner_key(reference, key.namespace if kind.namespaced else "")] if kind else []
-    if key.group_kind == NAMESPACE:
+        namespace = obj["metadata"].get("namespace", "") if kind and kind.namespaced else ""
+        return [ownership.owner_key(reference, namespace)] if kind else []
+    if obj["kind"] == NAMESPACE.kind and (key := Key.of(obj)).group_kind == NAMESPACE:
         return [TEAM_NAMESPACE.key("", key.name)]
     return bindings_named_by(obj)
 

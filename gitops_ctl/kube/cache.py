@@ -65,12 +65,9 @@ class Cache:
 
     @contextmanager
     def prefetching(self, selectors: Iterable[Selector]) -> Iterator[None]:
-        """Lists these now, for the case that they are tracked in the block, which must not write to them.
-
-        On a busy server a list first waits up to 100 ms for the server's own cache, so lists go together.
-        """
-        for selector in () if self.namespace else set(selectors).difference(self._lists):
-            if self._discovery.find(selector.kind):
+        """Lists these now, for the case that they are tracked in the block, which must not write to them."""
+        for selector in () if self.namespace else dict.fromkeys(selectors):
+            if self._discovery.find(selector.kind) and selector not in self._lists:
                 self._prefetched[selector] = _start(self._informer(selector).fetch())
         try:
             yield

@@ -1,6 +1,7 @@
 """The one work queue: duplicates merge, earlier stages go first, and nothing runs beside itself."""
 
 import asyncio
+import time
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Coroutine, Hashable
 from contextvars import ContextVar
@@ -30,6 +31,8 @@ class Queue(Generic[Item]):
         self._queued: dict[Item, int] = {}
         self._running: dict[Item, asyncio.Task[None]] = {}
         self._in_the_way: dict[Item, int] = {}  # running, with a slot, and holding up later stages
+        self._started: dict[Item, float] = {}  # of the same items, oldest first
+        self._patience: asyncio.TimerHandle | None = None  # for the oldest, or one before it
         self._busy_stages: Counter[int] = Counter()
         self._again: dict[Item, int] = {}  # added while running
         self._timers: dict[Item, asyncio.TimerHandle] = {}
@@ -65,6 +68,7 @@ class Queue(Generic[Item]):
         item = self.current.get() if item is None else item
         if item in self._in_the_way:
             self._busy_stages[self._in_the_way.pop(item)] -= 1
+            del self._started[item]
             self._stirred.set()
 
     async def idle(self) -> None:
@@ -78,6 +82,8 @@ class Queue(Generic[Item]):
             while True:
                 self._stirred.clear()
                 self._start_what_may()
+                if self._patience is None:
+                    self._move_slow_items_aside()
                 if not len(self):
                     self._when_empty()
                     if not self._timers:
@@ -93,19 +99,26 @@ class Queue(Generic[Item]):
                 item = next(iter(waiting))
                 del waiting[item], self._queued[item]
                 self._cancel_timer(item)
-                self._in_the_way[item] = stage
+                self._in_the_way[item], self._started[item] = stage, time.monotonic()
                 self._busy_stages[stage] += 1
                 self._running[item] = asyncio.create_task(self._run(item))
             if waiting or self._busy_stages[stage]:
                 return
 
+    def _move_slow_items_aside(self) -> None:
+        """One timer serves all the items: a timer for each would cost more than most items do."""
+        self._patience = None
+        for item, started in list(self._started.items()):
+            if (left := started + PATIENCE_SECONDS - time.monotonic()) > 0:
+                self._patience = asyncio.get_running_loop().call_later(left, self._move_slow_items_aside)
+                return
+            self.step_aside(item)
+
     async def _run(self, item: Item) -> None:
         self.current.set(item)
-        patience = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, self.step_aside, item)
         try:
             await self._handle(item)
         finally:
-            patience.cancel()
             self.step_aside(item)
             del self._running[item]
             self.done += 1

@@ -28,14 +28,14 @@ from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.leader_election import first_of
 from gitops_ctl.status.cluster_check import check_cluster
 from gitops_ctl.sync.chart_version import chart_version_warning
-from gitops_ctl.sync.commit import Commit, Lineage, Reader, settings_for_sync
+from gitops_ctl.sync.commit import Commit, Reader, settings_for_sync
 from gitops_ctl.sync.components import Writers, assemble
 from gitops_ctl.sync.options import Options
 from gitops_ctl.sync.pruning.lineage import foresee
 from gitops_ctl.sync.reporting.summary import Tally
 
 OUR_FINALIZERS = frozenset(kind.finalizer for kind in KINDS.values() if kind.finalizer)
-_REVISION = "working tree"
+WORKING_TREE = "working tree"
 
 
 class _AssumedHook:
@@ -59,20 +59,21 @@ async def dry_run(
     settings = settings_for_sync(tree, cluster)
     admission: Forked[list[Diagnostic]]
 
-    async def loaded() -> Snapshot:
-        """What admission would say is worked out on another core, beside the plan."""
+    async def commit() -> Commit:
+        """What admission would say of it is worked out on another core, beside the plan."""
         nonlocal admission
-        admission = Forked(partial(refused_by_admission, await loading))
-        return await loading
+        (lineage, _), snapshot = await foreseeing, await loading
+        admission = Forked(partial(refused_by_admission, snapshot))
+        return Commit(WORKING_TREE, snapshot, lineage=lineage)
 
     async with connect(address) as client:
         loading = start_loading(tree, settings)
         discovery, recorded = await check_cluster(client, settings)
-        lineage, warning = await foresee(recorded, head) if head else (None, "")
+        foreseeing = asyncio.create_task(foresee(recorded, head))
         async with open_cache(client, discovery) as cache:
             writer = DryRunWriter(client, discovery, cache, OUR_FINALIZERS)
-            changes = await simulate(writer, settings, loaded, recorded, adopt=adopt, lineage=lineage)
-            snapshot = await loading
+            changes = await simulate(writer, settings, commit, recorded, adopt=adopt)
+            (_, warning), snapshot = await foreseeing, await loading
             permissions = await missing_permissions(writer, snapshot)
             warnings = warning, await chart_version_warning(client, snapshot)
             notes = [*map(phrase, filter(None, warnings)), *notes_on(writer, snapshot)]
@@ -82,18 +83,17 @@ async def dry_run(
 async def simulate(
     writer: DryRunWriter,
     settings: Settings,
-    snapshot: Callable[[], Awaitable[Snapshot]],
+    commit: Callable[[], Awaitable[Commit]],
     recorded: Object,
     *,
     adopt: bool,
-    lineage: Lineage | None = None,
 ) -> list[Change]:
-    """Syncs the snapshot until nothing is left to do. It is asked for only once the cache is filled."""
+    """Syncs the commit until nothing is left to do. It is asked for only once the cache is filled."""
     options, tally = Options(adopt=adopt, hook=_AssumedHook()), Tally()
     parts = assemble(settings, Writers(writer, writer), options, EventStream(), only_own_specs=True)
     parts.events.subscribe(Change, tally.note)
     await parts.sync.start(recorded)
-    parts.sync.take(Commit(_REVISION, await snapshot(), lineage=lineage))
+    parts.sync.take(await commit())
     parts.controllers.switch(True)
     await first_of(parts.workers.queue.run(), parts.workers.queue.idle())
     status = parts.sync.status()
@@ -128,7 +128,7 @@ def _load(tree: Tree, settings: Settings) -> Snapshot:
     """rendered/ is read only where a stale one would make sync refuse the commit."""
     if not settings.require_rendered:
         return Loader(settings.cluster, decrypt=True).load(tree)
-    commit = Reader(settings).read(tree, _REVISION)
+    commit = Reader(settings).read(tree, WORKING_TREE)
     if commit.snapshot is None:
         raise InvalidRepo(commit.errors)
     return commit.snapshot

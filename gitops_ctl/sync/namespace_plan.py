@@ -34,8 +34,8 @@ from gitops_ctl.model.metadata import with_metadata
 from gitops_ctl.order.graph import DependencyGraph
 from gitops_ctl.prune.holds import few_of
 from gitops_ctl.status.members import discover_as_member
-from gitops_ctl.sync.commit import settings_for_sync
-from gitops_ctl.sync.dry_run import OUR_FINALIZERS, LivePlan, notes_on, simulate, start_loading
+from gitops_ctl.sync.commit import Commit, settings_for_sync
+from gitops_ctl.sync.dry_run import OUR_FINALIZERS, WORKING_TREE, LivePlan, notes_on, simulate, start_loading
 from gitops_ctl.sync.ordering.jobs import TTL
 from gitops_ctl.sync.records.file_index import recorded_files
 from gitops_ctl.sync.records.parts import file_digest, file_of
@@ -81,9 +81,13 @@ async def plan_namespace(
         async with open_cache(client, discovery, namespace=namespace) as cache:
             view = _NamespaceView(cache, str(settings.name))
             await view.prepare()
-            narrowed = view.narrowed(snapshot := await loading)
+            snapshot = await loading
+
+            async def commit() -> Commit:
+                return Commit(WORKING_TREE, await view.narrowed(snapshot))
+
             writer = _MemberWriter(client, discovery, cache, OUR_FINALIZERS)
-            changes = await simulate(writer, settings, lambda: narrowed, {}, adopt=adopt)
+            changes = await simulate(writer, settings, commit, {}, adopt=adopt)
             notes = [*view.notes, *notes_on(writer, snapshot)]
     admission = refused_by_admission(snapshot, namespace)
     return LivePlan(

@@ -101,10 +101,9 @@ class SyncReconciler:
     async def start(self, recorded: Object) -> None:
         """Installs our CRDs and fills the cache. `recorded` is the GitSync's status as last seen."""
         cache = self._cache
-        cache.start_tracking(OUR_CRDS)
-        with cache.prefetching(
-            [*map(Selector, ALL_KINDS), *map(declared_selector, recorded_kinds(recorded))]
-        ):
+        # The kinds in use go first, on the connections that are open: their lists take longest.
+        likely = [*map(declared_selector, recorded_kinds(recorded)), *map(Selector, ALL_KINDS)]
+        with cache.prefetching(likely):
             for selector in (*BUILT_IN_SELECTORS, *CHILD_SELECTORS):
                 if self._writer.discovery.find(selector.kind):
                     cache.start_tracking(selector)

@@ -65,10 +65,11 @@ class LineageCheck:
             )
 
 
-async def foresee(status: Object, head: CommitTree) -> tuple[Lineage | None, str]:
+async def foresee(status: Object, head: CommitTree | None) -> tuple[Lineage | None, str]:
     """For `diff --live`: the lineage of a commit made on `head`, and a warning if it is behind."""
-    last, commits = _recorded(status), [each.revision for each in head.history.log()]
-    if last is None or last.commits[0] in commits:
+    if head is None or (last := _recorded(status)) is None:
+        return None, ""
+    if last.commits[0] in (each.revision for each in await asyncio.to_thread(head.history.log)):
         return last, ""
     relation = await asyncio.to_thread(_relation, head.history, last)
     if relation is Relation.DESCENDANT:
