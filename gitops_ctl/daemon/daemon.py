@@ -68,6 +68,7 @@ class Daemon:
 
     async def run(self) -> None:
         log.info("following %s for %s", self._options.source, describe(self._client))
+        self._client.parts.skip_none()
         await first_of(self._run(), _collect_garbage())
 
     async def on_push(self) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -45,6 +46,7 @@ class Forge:
     is_gitlab: bool
     project_url: str  # the repo's address in the API
     token: str = field(repr=False)
+    tls: ssl.SSLContext = field(default_factory=ssl.create_default_context, compare=False)
 
     async def post(self, revision: str, context: str, state: CommitState, description: str) -> None:
         description = _FOUR_BYTE.sub("\ufffd", one_line(description))
@@ -64,6 +66,7 @@ class Forge:
                     f"{self.project_url}/statuses/{revision}",
                     json={**body, "description": description},
                     headers=headers,
+                    ssl=self.tls,
                 ) as response,
             ):
                 answer = await response.content.read(2000)

@@ -12,8 +12,9 @@ from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.runtime.errors import Failure
 from gitops_ctl.runtime.events import EventStream
 from gitops_ctl.runtime.workers import ReconcilerRegistered, TaskFinished
+from gitops_ctl.status.reasons import Reason
 from gitops_ctl.sync.records.reports import AppReport, AppsReported
-from gitops_ctl.sync.reporting.status import State, SyncStatus
+from gitops_ctl.sync.reporting.status import SyncStatus
 
 _RESULTS = ("failed", "sent")
 
@@ -110,7 +111,7 @@ class Metrics:
         self._note_success()
 
     def _note_success(self) -> None:
-        if self._status and not self._is_outdated and self._status.verdict[0] is State.SYNCED:
+        if self._status and not self._is_outdated and self._status.verdict[0] is Reason.SYNCED:
             self._last_success.set_to_current_time()
 
     def _count_change(self, change: Change) -> None:

@@ -145,7 +145,7 @@ class Cache:
 
     def get(self, key: Key) -> Object | None:
         found = None
-        for informer in self._informers.get(key.group_kind, ()):
+        for informer in self._informers.get(key[:2], ()):  # equal to `group_kind`, and quicker
             obj = informer.objects.get(key)
             if obj is not None and (found is None or version_of(obj) > version_of(found)):
                 found = obj

@@ -10,13 +10,13 @@ from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import aiohttp
 import msgspec
 from yarl import URL
 
 from gitops_ctl.kube.credentials import Credentials
 from gitops_ctl.kube.errors import ApiError
-from gitops_ctl.kube.sharing import with_shared_parts
+from gitops_ctl.kube.http_library import aiohttp
+from gitops_ctl.kube.sharing import SharedParts
 from gitops_ctl.model.diagnostics import Fatal
 from gitops_ctl.model.identity import Object
 from gitops_ctl.model.redaction import masked_for, without_credentials
@@ -95,6 +95,7 @@ class Client:
         self.server = without_credentials(credentials.server)
         self.context = credentials.context
         self.namespace = credentials.namespace
+        self.parts = SharedParts()
         self._warnings: dict[str, ServerWarning] = {}
         self._login = _Login(credentials)
         self._slots = asyncio.Semaphore(CONCURRENCY)
@@ -173,7 +174,7 @@ class Client:
                     raise
                 items, paging = [], {}  # the continue token expired, so list again in one page
                 continue
-            items += map(with_shared_parts, page.get("items") or ())
+            items += map(self.parts.shared, page.get("items") or ())
             if not (token := page["metadata"].get("continue")):
                 return items, page["metadata"].get("resourceVersion", "")
             paging["continue"] = token

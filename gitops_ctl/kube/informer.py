@@ -9,7 +9,6 @@ from typing import NamedTuple
 from gitops_ctl.kube.client import Client
 from gitops_ctl.kube.discovery import Discovery, Resource
 from gitops_ctl.kube.errors import ApiError
-from gitops_ctl.kube.sharing import with_shared_parts
 from gitops_ctl.model.identity import GroupKind, Key, Object
 from gitops_ctl.model.metadata import labels, uid
 
@@ -67,7 +66,7 @@ class Informer:
     def learn(self, key: Key, obj: Object) -> None:
         """Stores the answer to one of our requests, unless the watch has delivered a later version."""
         if version_of(obj) > version_of(self._position) and self._is_newer(key, obj):
-            self.set(key, with_shared_parts(obj) if self.selector.matches(obj) else None)
+            self.set(key, self._client.parts.shared(obj) if self.selector.matches(obj) else None)
 
     def forget(self, key: Key, deleted_uid: str) -> None:
         if (old := self.objects.get(key)) and uid(old) == deleted_uid:
@@ -142,5 +141,5 @@ class Informer:
                 if old and version_of(old) <= version_of(obj):
                     self.set(key, None)
             elif self._is_newer(key, obj):
-                self.set(key, with_shared_parts(obj))
+                self.set(key, self._client.parts.shared(obj))
         return clock() - started > 1

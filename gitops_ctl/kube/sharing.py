@@ -6,6 +6,7 @@ import msgspec
 
 from gitops_ctl.model.identity import Object
 
+_FEW_OBJECTS = 5000  # a short run with no more than these gains more from the time than from the memory
 _LONGEST_STRING = 256
 _LARGEST_PART = 32 * 1024  # bytes of JSON. A larger part, such as a CRD's schema, seldom has an equal.
 _MOST_REMEMBERED = 1024 * 1024  # bytes of JSON
@@ -13,15 +14,23 @@ _MOST_REMEMBERED = 1024 * 1024  # bytes of JSON
 _encode = msgspec.json.Encoder().encode
 
 
-class _Parts:
+class SharedParts:
     """The strings, maps and lists of recent objects. Maps and lists are found by their JSON."""
 
     def __init__(self) -> None:
         self._known: dict[str | bytes, Any] = {}
         self._size = 0
+        self._to_skip = _FEW_OBJECTS
+
+    def skip_none(self) -> None:
+        """For a process that keeps its objects for long."""
+        self._to_skip = 0
 
     def shared(self, obj: Object) -> Object:
         """Changes a freshly decoded object in place, and returns it."""
+        if self._to_skip:
+            self._to_skip -= 1
+            return obj
         if self._size > _MOST_REMEMBERED:
             self._known, self._size = {}, 0
         self._share(obj)
@@ -40,6 +49,3 @@ class _Parts:
                     self._share(part)
                     known[text] = part
                     self._size += len(text)
-
-
-with_shared_parts = _Parts().shared

@@ -12,6 +12,7 @@ class Reason(StrEnum):
     HELD = "Held"
     FAILED = "Failed"
     SUSPENDED = "Suspended"
+    SOURCE_UNAVAILABLE = "SourceUnavailable"
     # `status` works these out.
     NOT_SYNCED = "NotSynced"  # the cluster has no GitSync of that name
     RESUMED = "Resumed"  # no pass has run since a suspension ended

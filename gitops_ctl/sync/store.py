@@ -9,10 +9,11 @@ from gitops_ctl.controllers.status import StatusBuilder
 from gitops_ctl.model import well_known
 from gitops_ctl.model.identity import GroupKind, Object
 from gitops_ctl.prune.baseline import Baseline
+from gitops_ctl.status.reasons import Reason
 from gitops_ctl.sync.commit import Lineage
 from gitops_ctl.sync.ordering.jobs import Jobs
 from gitops_ctl.sync.pruning.lineage import as_status
-from gitops_ctl.sync.reporting.status import State, SyncStatus
+from gitops_ctl.sync.reporting.status import SyncStatus
 from gitops_ctl.sync.reporting.status_fields import status_fields
 
 
@@ -96,7 +97,7 @@ class GitSyncStore:
         """Call before objects of these kinds are applied: pruning looks only at the kinds on record."""
         async with self._lock:
             if not kinds <= self.kinds:
-                await self._write(self.kinds | kinds, State.PROGRESSING, "a commit is being applied")
+                await self._write(self.kinds | kinds, Reason.PROGRESSING, "a commit is being applied")
                 self.kinds |= kinds
 
     async def note_hook_run(self, source: str, run: Object, *, at_once: bool) -> None:
@@ -115,7 +116,7 @@ class GitSyncStore:
     async def save(self) -> None:
         """Stores what is known so far, ahead of the next report."""
         async with self._lock:
-            await self._write(self.kinds, State.PROGRESSING, "a commit is being applied")
+            await self._write(self.kinds, Reason.PROGRESSING, "a commit is being applied")
 
     async def report(self, status: SyncStatus) -> None:
         if status.commit:  # without one, what the last leader found stands
@@ -123,7 +124,7 @@ class GitSyncStore:
         async with self._lock:
             await self._write(self.kinds, *status.verdict)
 
-    async def _write(self, kinds: Set[GroupKind], state: State, message: str) -> None:
+    async def _write(self, kinds: Set[GroupKind], state: Reason, message: str) -> None:
         metadata = {"name": self.key.name, "annotations": {well_known.SUSPENSIONS_MOVED: "true"}}
         body = {"apiVersion": KIND.api_version, "kind": KIND.kind, "metadata": metadata}
         obj = self._writer.cache.get(self.key) or await self._writer.create_status_holder(body)
@@ -136,5 +137,5 @@ class GitSyncStore:
         }
         if self.suspension:
             status.fields["suspended"] = self.suspension
-        status.set("Ready", state is State.SYNCED, state.value, message)
+        status.set("Ready", state is Reason.SYNCED, state.value, message)
         await status.write(self._writer)

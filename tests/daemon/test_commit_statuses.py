@@ -1,6 +1,7 @@
 """Commit statuses, against servers on loopback that answer as GitHub and GitLab document."""
 
 import asyncio
+import ssl
 
 import pytest
 
@@ -9,6 +10,7 @@ from gitops_ctl.daemon import commit_statuses, forges
 from gitops_ctl.daemon.commit_statuses import CommitStatuses
 from gitops_ctl.daemon.forges import CommitState, Forge, NotPosted, project_url, retry_after
 from gitops_ctl.model.diagnostics import Fatal
+from gitops_ctl.sandbox.certificates import Identity
 from gitops_ctl.sync.records.reports import AppReport
 from tests.support import plain, specs
 from tests.support.daemons import Daemon
@@ -74,6 +76,24 @@ async def test_gitlab_gets_its_own_words_and_a_repeated_pending_is_no_fault():
     assert (posted.body["name"], posted.body["state"]) == ("gitops-ctl/x", "failed")
     description = posted.body["description"]
     assert len(description) == 140 and description.isprintable() and max(description) <= "\uffff"
+
+
+async def test_a_forge_is_checked_against_the_systems_authorities(tmp_path, monkeypatch):
+    authority = Identity.create("forge")
+    authority.save(tmp_path / "ca")
+    Identity.create("server", authority).save(tmp_path / "server")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "server.crt", tmp_path / "server.key")
+    with Receiver(201, tls) as github:
+
+        async def post():
+            await Forge(False, f"https://{github.host}", TOKEN).post("abc", "x", CommitState.SUCCESS, "")
+
+        with pytest.raises(NotPosted, match="Certificate"):
+            await post()
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.crt"))
+        await post()
+    assert len(github.received) == 1
 
 
 class _Memory(dict):

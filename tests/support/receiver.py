@@ -17,8 +17,10 @@ class Received(NamedTuple):
 class Receiver(ThreadingHTTPServer):
     """`answers` holds (status, headers, text) for the next requests. `received` leaves those requests out."""
 
-    def __init__(self, status=200):
+    def __init__(self, status=200, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.host = f"127.0.0.1:{self.server_port}"
         self.status = status
         self.answers = []

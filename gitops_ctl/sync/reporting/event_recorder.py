@@ -14,7 +14,8 @@ from gitops_ctl.model.changes import Action, Change
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.timestamps import timestamp
 from gitops_ctl.runtime.events import EventStream
-from gitops_ctl.sync.reporting.status import State, SyncStatus
+from gitops_ctl.status.reasons import Reason
+from gitops_ctl.sync.reporting.status import SyncStatus
 
 log = logging.getLogger(__name__)
 
@@ -83,9 +84,9 @@ class EventRecorder:
         is_news, self._has_new_message = self._has_new_message, False
         if is_news and (git_sync := self._cache.get(self._sync)):
             state, message = status.verdict
-            if state is State.SOURCE_UNAVAILABLE:
+            if state is Reason.SOURCE_UNAVAILABLE:
                 self._tell(git_sync, state.value, message, is_warning=True)
-            elif state is State.FAILED and status.diagnostics:
+            elif state is Reason.FAILED and status.diagnostics:
                 self._tell(git_sync, "InvalidCommit", message, is_warning=True)
 
     def _tell(self, obj: Object, reason: str, message: str, *, is_warning: bool) -> None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import IntEnum, StrEnum, auto
+from enum import IntEnum, auto
 
 from gitops_ctl.config.settings import App
 from gitops_ctl.model.changes import Change
 from gitops_ctl.model.diagnostics import Diagnostic
 from gitops_ctl.model.identity import Key
 from gitops_ctl.runtime.errors import ReconcileError
+from gitops_ctl.status.reasons import Reason
 from gitops_ctl.sync.commit import Commit
 from gitops_ctl.sync.ordering.gate import Wait
 
@@ -22,17 +23,6 @@ class Phase(IntEnum):
     PRUNING = auto()
     REPORTING = auto()
     SETTLED = auto()
-
-
-class State(StrEnum):
-    """The reason of the GitSync's `Ready` condition, and an app's `state`."""
-
-    SYNCED = "Synced"
-    PROGRESSING = "Progressing"
-    HELD = "Held"
-    FAILED = "Failed"
-    SUSPENDED = "Suspended"
-    SOURCE_UNAVAILABLE = "SourceUnavailable"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -59,14 +49,14 @@ class Outcome:
         return not (self.diagnostics or self.failed or is_pending or self.suspension)
 
     @property
-    def state(self) -> State:
+    def state(self) -> Reason:
         if self.suspension:
-            return State.SUSPENDED
+            return Reason.SUSPENDED
         if self.diagnostics or self.failed:
-            return State.FAILED
+            return Reason.FAILED
         if self.held or self.waiting:
-            return State.HELD
-        return State.PROGRESSING if self.blocked or self.building else State.SYNCED
+            return Reason.HELD
+        return Reason.PROGRESSING if self.blocked or self.building else Reason.SYNCED
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -103,20 +93,20 @@ class SyncStatus(Outcome):
         return self.commit is not None and self.commit.snapshot is not None
 
     @property
-    def verdict(self) -> tuple[State, str]:
+    def verdict(self) -> tuple[Reason, str]:
         """The state of the whole sync, and why."""
         state = self.state
         if self.suspension:
             return state, self.suspension
         if self.source_error:
-            return State.SOURCE_UNAVAILABLE, self.source_error
-        if state is State.FAILED:
+            return Reason.SOURCE_UNAVAILABLE, self.source_error
+        if state is Reason.FAILED:
             return state, self.messages[0]
-        if state is State.HELD:
+        if state is Reason.HELD:
             first = (*self.held, *self.waiting)[0]
             return state, f"{first.key} is held: {first.detail}"
         if self.building:
             return state, str(self.building[0])
-        if state is State.PROGRESSING:
+        if state is Reason.PROGRESSING:
             return state, f"{self.blocked[0].key}: {self.blocked[0].message}"
         return state, f"commit {self.revision[:12]} is applied"
