@@ -6,7 +6,7 @@ from functools import partial
 
 from benchmarks import floor
 from benchmarks.fleets import Mixed, Sites, SmallApps
-from benchmarks.measure import GITOPS_CTL, heading, median, row, timed, versus
+from benchmarks.measure import GITOPS_CTL, heading, median, median_of, row, timed, versus
 from benchmarks.rig import fresh_rig
 
 _LATENCY = 0.02
@@ -90,18 +90,23 @@ def _gitops_ctl(fleet, new_rig, results):
     with new_rig() as rig:
         rig.install_crds()
 
-        def measure(work, *args, exits=(0,)):
-            results[work].append(rig.timed(GITOPS_CTL, *args, cwd=fleet.path, exits=exits))
+        def measure(work, *args, exits=(0,), times=1):
+            run = partial(rig.timed, GITOPS_CTL, *args, cwd=fleet.path, exits=exits)
+            results[work].append(median_of(times, run))
 
         measure(_FIRST, "sync", "--once")
-        measure(_AGAIN, "sync", "--once")
+        # One garbage collection in the server would decide the time of so short a run.
+        measure(_AGAIN, "sync", "--once", times=3)
         fleet.change_one()
-        measure(_DIFF, "diff", "--live", exits=(1,))
+        measure(_DIFF, "diff", "--live", exits=(1,), times=3)
         measure("`status`", "status", exits=(0, 1))
         measure("`history`", "history")
         if isinstance(fleet, Sites):
             measure("`status -n`", "status", "-n", fleet.teams[0], exits=(0, 1))
             measure("`diff --live -n`", "diff", "--live", "-n", fleet.teams[0], exits=(1,))
+            site = f"Website/{fleet.teams[0]}/site-0"
+            measure("`suspend`", "suspend", site, "--reason", "timing")
+            measure("`resume`", "resume", site)
         for name in ("specs", "rendered"):
             shutil.rmtree(fleet.path / name)
         fleet.write("specs/.gitkeep", "")

@@ -34,6 +34,9 @@ _COMMANDS = {
 }
 
 
+_SHORT_LIVED = ("validate", "render", "diff", "set-image", "promote", "versions")
+
+
 class CannotRun(click.ClickException):
     exit_code = 2
 
@@ -74,7 +77,7 @@ def main(ctx: click.Context, root: Path) -> None:
     """Render short specs from Git into Kubernetes manifests, and keep a cluster equal to them."""
     # Objects are many small dicts with no cycles, which the collector would scan over and over, and at exit.
     # The commands that read a repo and then exit never collect at all.
-    gc.set_threshold(0 if ctx.invoked_subcommand in ("validate", "render", "diff") else 200_000, 10, 10)
+    gc.set_threshold(0 if ctx.invoked_subcommand in _SHORT_LIVED else 200_000, 10, 10)
     ctx.call_on_close(gc.freeze)
     ctx.obj = root.resolve()
     if os.environ.get("NO_COLOR"):

@@ -55,7 +55,7 @@ class TeamNamespaces(Controller):
 
     @cached_property
     def _guard(self) -> NamespaceGuard:
-        return NamespaceGuard(self.writer)
+        return NamespaceGuard(self.writer, self.context.step_aside)
 
     async def _why_kept(self, team: Object, namespace: Object) -> str | None:
         if why := why_kept(team) or why_kept(namespace):

@@ -69,7 +69,7 @@ class Websites(Controller):
             live = self.cache.get(Key.of(deployment))
             rollout = health(live) if live and is_current(deployment, live) else _NOT_APPLIED
             status.set("Available", *_condition(rollout))
-        if live is None or rollout.ready or rollout is _NOT_APPLIED:
+        if live is None or self.writer.has_happened(rollout.ready) or rollout is _NOT_APPLIED:
             self._causes.forget(Key.of(obj))
         elif cause := await self._causes.of(obj, live, at_once=rollout.stalled):
             rollout = rollout._replace(message=f"{rollout.message}: {cause}")

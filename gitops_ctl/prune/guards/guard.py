@@ -11,7 +11,7 @@ from gitops_ctl.prune.impact import Fates
 
 Answer = TypeVar("Answer")
 
-_NAMESPACES_LISTED_SINGLY = 8
+NAMESPACES_LISTED_SINGLY = 8
 
 
 class Evidence:
@@ -31,7 +31,7 @@ class Evidence:
         self.is_going = is_going  # whether an object is being pruned too, itself or with its spec
         self.fates = Fates(is_going, is_approved, protection)
         self._answers: dict[Hashable, asyncio.Task[Any]] = {}
-        self._lists_singly = namespaces <= _NAMESPACES_LISTED_SINGLY
+        self._lists_singly = namespaces <= NAMESPACES_LISTED_SINGLY
 
     async def once(self, question: Hashable, ask: Callable[[], Coroutine[Any, Any, Answer]]) -> Answer:
         if question not in self._answers:

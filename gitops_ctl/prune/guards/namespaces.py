@@ -1,6 +1,7 @@
 """Lists what deleting a Namespace would delete."""
 
 import asyncio
+from collections.abc import Callable
 from functools import reduce
 
 from gitops_ctl.api import git_sync
@@ -11,7 +12,7 @@ from gitops_ctl.model.builtin import VOLUME_CLAIM
 from gitops_ctl.model.deletion import HoldCode, is_in_every_namespace
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import finalizers, is_terminating, owner_references, uid
-from gitops_ctl.prune.guards.guard import Evidence
+from gitops_ctl.prune.guards.guard import NAMESPACES_LISTED_SINGLY, Evidence
 from gitops_ctl.prune.holds import Hold
 from gitops_ctl.prune.impact import Fates, Impact, objections
 from gitops_ctl.runtime.batcher import Batcher
@@ -24,12 +25,21 @@ _EVENTS = {("", "Event"), ("events.k8s.io", "Event")}
 class NamespaceGuard:
     """The policy's verdict on a Namespace alone, for TeamNamespaces' finalizers, which share their lists."""
 
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, step_aside: Callable[[], None]) -> None:
         self._writer = writer
+        self._step_aside = step_aside
+        self._asking = 0
         self._batcher = Batcher(self._inspect, gather_seconds=_GATHER_SECONDS)
 
     async def verdict(self, namespace: Object, fates: Fates) -> Hold | None:
-        found = (await self._batcher.ask(namespace))[uid(namespace)]
+        self._asking += 1
+        try:
+            # So many teams get lists of the whole cluster. Freeing the worker lets all the others share them.
+            if self._asking > NAMESPACES_LISTED_SINGLY:
+                self._step_aside()
+            found = (await self._batcher.ask(namespace))[uid(namespace)]
+        finally:
+            self._asking -= 1
         if isinstance(found, BaseException):
             raise found
         holds = objections(found, fates)
