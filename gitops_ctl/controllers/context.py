@@ -9,6 +9,7 @@ from gitops_ctl.controllers.releases.index import ReleaseIndex
 from gitops_ctl.kube.cache import Cache
 from gitops_ctl.model.changes import Change
 from gitops_ctl.model.identity import Key
+from gitops_ctl.model.order import Stage
 
 
 @dataclass(frozen=True)
@@ -22,3 +23,4 @@ class ControllerContext:
     may_adopt: Callable[[Key], bool]  # false for a child that its limited app may not take over
     wake_later: Callable[[Key, float], None]  # reconciles a spec again in so many seconds
     step_aside: Callable[[], None]  # the present task is slow: others need not wait for it
+    requeue: Callable[[Key, Stage], None]  # reconciles a spec again in a later stage

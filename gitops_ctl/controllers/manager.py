@@ -54,6 +54,7 @@ class ControllerManager:
             may_adopt=may_adopt,
             wake_later=self._wake_later,
             step_aside=workers.queue.step_aside,
+            requeue=lambda key, stage: workers.queue.add(Task(key.kind, key), stage),
         )
         self.controllers: Mapping[GroupKind, Controller] = {
             each.kind.group_kind: each(context) for each in CONTROLLERS

@@ -20,7 +20,7 @@ from gitops_ctl.model import well_known
 from gitops_ctl.model.builtin import AUTOSCALER, CONFIG_MAP, DEPLOYMENT, JOB, NAMESPACE, SECRET, SERVICE
 from gitops_ctl.model.identity import Key, Object
 from gitops_ctl.model.metadata import is_terminating, uid
-from gitops_ctl.model.order import DEPENDENCY_NOT_READY
+from gitops_ctl.model.order import DEPENDENCY_NOT_READY, Stage
 from gitops_ctl.render import pod, website
 from gitops_ctl.runtime.errors import Failure, ReconcileError, Retry, Waiting
 
@@ -60,6 +60,9 @@ class Websites(Controller):
 
     async def converge(self, obj: Object, status: StatusBuilder) -> None:
         children = {Key.of(child): self.wanted(child, obj) for child in await self._render(obj)}
+        if "status" not in obj and await self._create_service_first(obj, children):
+            self.context.requeue(Key.of(obj), Stage.NEW_DEPLOYMENTS)
+            return
         deployment = next(iter(children.values()))
         self._note_migrations(obj, status)
         try:
@@ -80,6 +83,23 @@ class Websites(Controller):
             raise Failure("Stalled", message, Retry.NEVER) if state.stalled else Waiting(wait.reason, message)
         ready, reason, message = _condition(state)
         status.set("Ready", ready, "Stalled" if state.stalled else reason, message)
+
+    async def _create_service_first(self, site: Object, children: dict[Key, Object]) -> bool:
+        """Whether it created a new site's Service, and left the Deployment for later.
+
+        The server allocates addresses one at a time, and slowly while Deployments keep its controllers busy.
+        """
+        core, claim = [key for key in children if key.group_kind in _CORE], self.claim(site)
+        if (
+            len(core) < len(_CORE)
+            or any(map(self.cache.get, core))
+            or claim.adopt
+            or "migrate" in site["spec"]
+        ):
+            return False
+        deployment, service = core
+        await self.apply(site, [children[service], children[deployment]], claim, only_check=[deployment])
+        return self.cache.get(service) is not None
 
     async def _apply_children(
         self, site: Object, children: dict[Key, Object], status: StatusBuilder

@@ -14,6 +14,7 @@ class Stage(IntEnum):
     PROFILES = auto()
     BINDINGS = auto()
     SITES = auto()
+    NEW_DEPLOYMENTS = auto()  # of new sites, once all their Services exist
     WEBHOOKS = auto()  # after the workloads that serve them, which they could otherwise block
     ROLL_UP = auto()  # statuses that sum up other objects
     RETRY = auto()

@@ -1,7 +1,9 @@
 """A TeamNamespace's finalizer never takes anyone's data with it."""
 
+from gitops_ctl.kube.client import CONCURRENCY
+from gitops_ctl.model.metadata import is_terminating
 from tests.support.pruning import KEEP, anchored, annotate, claim, secret, sync, uid
-from tests.support.specs import team
+from tests.support.specs import config_map, team
 
 APPROVED = "gitops-ctl.dev/approved-deletion"
 
@@ -80,3 +82,14 @@ def test_an_approval_reaches_the_finalizer_in_another_syncs_daemon(repo, make_re
     eventually(lambda: "running the controllers" in daemon.output())
     sync(repo, [], allow=[f"Namespace/{name}"], code=None)
     eventually(lambda: not uid(cluster, "Namespace", name))
+
+
+def test_of_many_teams_that_leave_together_only_the_one_with_data_keeps_its_namespace(repo, cluster):
+    names = [cluster.unique("team") for _ in range(CONCURRENCY + 4)]
+    sync(repo, *map(team, names))
+    cluster.create(config_map(names[-1], "data"))
+    for name in names:
+        cluster.delete("TeamNamespace", name)
+    sync(repo, config_map(cluster.namespace(), "other"), allow=[])
+    left = {name: cluster.get("Namespace", name) for name in names}
+    assert [name for name, obj in left.items() if obj and not is_terminating(obj)] == names[-1:]

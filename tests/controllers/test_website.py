@@ -94,3 +94,13 @@ def test_a_workload_that_a_site_replaces_stays_until_the_service_has_moved(repo,
     sync(repo, flags=["--wait"])
     assert cluster.get("Deployment", name, "old") is None
     assert uid(cluster, "Service", name, "web") == before
+
+
+def test_new_sites_get_all_their_services_before_their_deployments(repo, cluster, proxy):
+    name = cluster.unique("team")
+    sites = [website(name, f"site-{number}") for number in range(3)]
+    sync(repo, team(name), *sites, flags=["--kubeconfig", proxy.kubeconfig])
+    kinds = [each.path.split("?")[0].split("/")[-2] for each in proxy.writes()]
+    assert [kind for kind in kinds if kind in ("services", "deployments")] == (
+        ["services"] * 3 + ["deployments"] * 3
+    )
