@@ -6,7 +6,16 @@ from gitops_ctl.apply.derived_fields import NETWORK_POLICY
 from gitops_ctl.apply.field_paths import Path, is_item
 from gitops_ctl.apply.fields import Fields
 from gitops_ctl.model import well_known
-from gitops_ctl.model.builtin import CLUSTER_ROLE_BINDING, POD, RBAC, ROLE, ROLE_BINDING, SERVICE
+from gitops_ctl.model.builtin import (
+    CLUSTER_ROLE,
+    CLUSTER_ROLE_BINDING,
+    POD,
+    RBAC,
+    ROLE,
+    ROLE_BINDING,
+    SERVICE,
+    USER_ROLES,
+)
 from gitops_ctl.model.identity import GroupKind
 
 _ANY_ITEM = "*"
@@ -36,13 +45,13 @@ _POD = _all(
 _TEMPLATES = fields.union(
     [_under("spec.template.spec", _POD), _under("spec.jobTemplate.spec.template.spec", _POD)]
 )
-_AGGREGATION_LABELS = (f"{RBAC}/aggregate-to-{role}" for role in ("admin", "edit", "view"))
+_AGGREGATION_LABELS = (f"{RBAC}/aggregate-to-{role}" for role in USER_ROLES)
 _BY_KIND: dict[GroupKind, Fields] = {
     POD: _under("spec", _POD),
     SERVICE: _under("spec", _all("type", "ports", "externalIPs", "externalName", "loadBalancerSourceRanges")),
     NETWORK_POLICY: _all("spec"),
     ROLE: _all("rules"),
-    GroupKind(RBAC, "ClusterRole"): fields.union(
+    CLUSTER_ROLE: fields.union(
         [_all("rules", "aggregationRule"), *(fields.at("metadata", "labels", n) for n in _AGGREGATION_LABELS)]
     ),
     ROLE_BINDING: _all("subjects"),

@@ -89,13 +89,10 @@ class Websites(Controller):
 
         The server allocates addresses one at a time, and slowly while Deployments keep its controllers busy.
         """
-        core, claim = [key for key in children if key.group_kind in _CORE], self.claim(site)
-        if (
-            len(core) < len(_CORE)
-            or any(map(self.cache.get, core))
-            or claim.adopt
-            or "migrate" in site["spec"]
-        ):
+        core = [key for key in children if key.group_kind in _CORE]
+        if len(core) < len(_CORE) or any(map(self.cache.get, core)) or "migrate" in site["spec"]:
+            return False
+        if (claim := self.claim(site)).adopt:
             return False
         deployment, service = core
         await self.apply(site, [children[service], children[deployment]], claim, only_check=[deployment])
